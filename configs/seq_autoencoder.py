@@ -1,0 +1,9 @@
+"""A week of layers predicts the next week's fire, with an autoencoder and a ConvLSTM."""
+
+from ml_collections import ConfigDict
+
+from wfjax.presets import wildfire
+
+
+def get_config(variant: str = "") -> ConfigDict:
+    return wildfire.paper_config(variant, input_days=7, label_days=7, skips=False)

@@ -1,0 +1,52 @@
+"""Score a run's best checkpoint again, on its own dataset or on another."""
+
+import argparse
+import dataclasses
+
+from wfjax import files
+from wfjax.commands import flags, results
+from wfjax.errors import require
+from wfjax.experiment.config import resolve
+from wfjax.experiment.run_folder import RunFolder
+from wfjax.progress import say
+
+EXAMPLE = (
+    "wfjax evaluate --workdir=runs/daily_unet --source=my_rasters --config.data.start=2021-01-01"
+)
+
+_FREE_PREFIXES = ("data.", "train.batch_size", "train.precision")
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workdir", required=True, metavar="DIR", help="the run's folder")
+    flags.add_data(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    folder = RunFolder.at(args.workdir)
+    record = folder.read_record()
+    own = record["dataset"]
+    spec = resolve(record["config"], args.overrides)
+    for key in args.overrides:
+        require(key.startswith(_FREE_PREFIXES), f"{key} is fixed by training. Leave it out.")
+
+    from wfjax.datasets.stored import Dataset
+    from wfjax.experiment import data
+
+    if any(key.startswith("data.") for key in args.overrides):
+        source = spec.source if not Dataset.at(spec.source or ".") else ""
+    else:
+        source = own["path"] if not args.data_dir and Dataset.at(own["path"]) else ""
+    spec = dataclasses.replace(spec, source=args.source or source)
+    dataset = data.locate(spec, args.data_dir, args.command_line, own["name"]).built()
+    dataset.check_comparable(own["metadata"])
+
+    from wfjax.experiment.run import Run
+
+    scores = Run(spec, dataset, folder, trained_on=own["metadata"]).score()
+    scores["generated"] |= own["metadata"]["source"]["generated"]
+    path = folder.results
+    if dataset.name != own["name"]:
+        path = path.with_name(f"results_{dataset.path.parent.name}.json")
+    files.write_json(path, scores)
+    say(f"{results.describe(scores)}\nResults: {path}")

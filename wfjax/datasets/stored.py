@@ -1,0 +1,118 @@
+"""Datasets on disk: building them once, and finding them again."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import filelock
+import tensorflow_datasets as tfds
+from etils import epath
+
+from wfjax import files
+from wfjax.errors import require
+from wfjax.geo.channels import Channel
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    """A built dataset. Reading it needs neither its builder nor its source."""
+
+    path: epath.Path
+
+    @classmethod
+    def at(cls, address: str) -> "Dataset | None":
+        """The dataset whose own folder `address` is, if it is one."""
+        path = epath.Path(address).expanduser()
+        is_dataset = all((path / name).exists() for name in ("dataset_info.json", "metadata.json"))
+        return cls(path.resolve()) if is_dataset else None
+
+    @property
+    def name(self) -> str:
+        """What `tfds.load` calls it."""
+        return "/".join(self.path.parts[-3:-1])
+
+    @functools.cached_property
+    def metadata(self) -> dict[str, Any]:
+        metadata: dict[str, Any] = files.read_json(self.path / "metadata.json")
+        require(
+            metadata["format_version"] <= FORMAT_VERSION,
+            f"{self.path} was built by wfjax {metadata['wfjax_version']}. Upgrade to read it.",
+        )
+        return metadata
+
+    @functools.cached_property
+    def info(self) -> tfds.core.DatasetInfo:
+        return tfds.builder_from_directory(self.path).info
+
+    @property
+    def generated(self) -> bool:
+        return bool(self.metadata["source"]["generated"])
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return Channel.from_metadata(self.metadata)
+
+    def matches(self, builder_name: str, settings: Any) -> bool:
+        wanted = files.as_json(dataclasses.asdict(settings))
+        return self.path.parts[-3] == builder_name and self.metadata["settings"] == wanted
+
+    def check_comparable(self, trained_on: dict[str, Any]) -> None:
+        """Refuses to feed a model other inputs than those of the dataset that it learnt from."""
+        ours, theirs = (
+            {f"{each.name} ({each.unit})" for each in Channel.from_metadata(metadata)}
+            for metadata in (self.metadata, trained_on)
+        )
+        require(
+            theirs <= ours,
+            f"{self.name} lacks the model's {', '.join(sorted(theirs - ours))}. Check data.channels.",
+        )
+        resolution_m = trained_on["settings"].get("resolution_m")
+        require(
+            self.metadata["settings"].get("resolution_m") == resolution_m,
+            f"The model was trained on pixels of {resolution_m} m. Set data.resolution_m to that.",
+        )
+
+    def size(self, split: str) -> int:
+        return int(self.info.splits[split].num_examples) if split in self.info.splits else 0
+
+
+def default_data_dir() -> str:
+    return str(tfds.core.constants.get_default_data_dir())
+
+
+def find(data_dir: str, name: str, settings: Any) -> list[Dataset]:
+    """The datasets that were built with these settings, from any source."""
+    found = (epath.Path(data_dir) / name).glob(f"*/{FORMAT_VERSION}.0.0/metadata.json")
+    datasets = [Dataset(path.parent) for path in sorted(found)]
+    return [dataset for dataset in datasets if dataset.matches(name, settings)]
+
+
+def build(builder: tfds.core.DatasetBuilder, **download_options: Any) -> None:
+    options = tfds.download.DownloadConfig(try_download_gcs=False, **download_options)
+    with _sole_builder(builder.data_path), _without_tfds_chatter():
+        builder.download_and_prepare(download_config=options)
+
+
+@contextlib.contextmanager
+def _sole_builder(path: epath.Path) -> Iterator[None]:
+    """Waits for any other build of a local dataset, then clears what a killed one left."""
+    if files.is_remote(path):
+        yield
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(path.parent / ".lock"):
+        for leftover in path.parent.glob("incomplete.*"):
+            leftover.rmtree()
+        yield
+
+
+@contextlib.contextmanager
+def _without_tfds_chatter() -> Iterator[None]:
+    tfds.disable_progress_bar()
+    with contextlib.redirect_stdout(io.StringIO()):
+        yield

@@ -1,0 +1,113 @@
+"""A run's folder, and the record that ties it to one config and one dataset."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+from collections.abc import Iterator
+from typing import Any
+
+import filelock
+from etils import epath
+
+import wfjax
+from wfjax import files
+from wfjax.errors import UserError, require
+from wfjax.experiment.config import flatten
+from wfjax.settings.spec import Spec
+
+FORMAT_VERSION = 1
+
+_PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "tensorflow-datasets", "numpy")
+_OUTPUTS = ("checkpoints/*", "metrics.jsonl", "results.json")
+# What may change when a run is resumed.
+_FREE_KEYS = {
+    "source",
+    "train.steps",
+    "train.epochs",
+    "train.precision",
+    "train.evaluate_every_steps",
+    "train.log_every_steps",
+    "train.checkpoint_every_steps",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: epath.Path
+
+    @classmethod
+    def at(cls, workdir: str) -> "RunFolder":
+        return cls(epath.Path(workdir).expanduser().resolve())
+
+    @property
+    def checkpoints(self) -> epath.Path:
+        return self.path / "checkpoints"
+
+    @property
+    def results(self) -> epath.Path:
+        return self.path / "results.json"
+
+    @property
+    def _record(self) -> epath.Path:
+        return self.path / "config.json"
+
+    def read_record(self) -> dict[str, Any]:
+        require(self._record.exists(), f"{self.path} holds no run. Give the --workdir of `train`.")
+        record: dict[str, Any] = files.read_json(self._record)
+        require(
+            isinstance(record, dict) and {"format_version", "config", "dataset"} <= record.keys(),
+            f"{self._record} was not written by wfjax. Use another --workdir.",
+        )
+        require(
+            record["format_version"] <= FORMAT_VERSION,
+            f"{self.path} was written by a newer wfjax. Upgrade to use it.",
+        )
+        return record
+
+    def write_record(self, spec: Spec, dataset: dict[str, Any]) -> None:
+        versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
+        record = {
+            "format_version": FORMAT_VERSION,
+            "config": spec.as_dict(),
+            "dataset": dataset,
+            "versions": {"wfjax": wfjax.__version__} | versions,
+        }
+        files.write_json(self._record, files.as_json(record))
+
+    def started_dataset(self) -> str:
+        """The name of the dataset that a run here has trained on; empty if nothing would be lost."""
+        has_outputs = any(next(self.path.glob(pattern), None) for pattern in _OUTPUTS)
+        if not self._record.exists():
+            require(not has_outputs, f"{self.path} holds other results. Use another --workdir.")
+            return ""
+        name: str = self.read_record()["dataset"]["name"]
+        return name if has_outputs else ""
+
+    def check_resumable(self, spec: Spec, dataset_name: str | None = None) -> None:
+        if not (started := self.started_dataset()):
+            return
+        old = flatten(Spec.from_dict(self.read_record()["config"]).as_dict()) | {"dataset": started}
+        new = flatten(spec.as_dict()) | {"dataset": dataset_name or started}
+        changes = [
+            f"\n  {key}: {old[key]} there, {new[key]} now"
+            for key in old
+            if key in new and key not in _FREE_KEYS and old[key] != new[key]
+        ]
+        require(
+            not changes,
+            f"{self.path} holds a different run. Use another --workdir.{''.join(changes)}",
+        )
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes out of a local folder. The lock ends with the process."""
+        if files.is_remote(self.path):
+            yield
+            return
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise UserError(f"Another run is using {self.path}. Use another --workdir.") from None
+        with lock:
+            yield

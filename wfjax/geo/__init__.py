@@ -1,0 +1,1 @@
+"""Grids, periods, resampling, and the catalogue of layers and channels."""

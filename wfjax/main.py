@@ -1,0 +1,87 @@
+"""From Earth Engine to trained models, in JAX. With no command, wfjax trains."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import wfjax
+from wfjax.commands import build, evaluate, train
+from wfjax.commands.flags import OVERRIDE_PREFIX
+from wfjax.errors import UserError, choose, require
+
+COMMANDS = {"train": train, "build": build, "evaluate": evaluate}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    _quiet_libraries()
+    try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        COMMANDS[args.command].run(args)
+    except UserError as error:
+        print(f"wfjax: {error}", file=sys.stderr)
+        return error.exit_code
+    except OSError as error:
+        print(
+            f"wfjax: {error}. Check the path, its permissions and the free space.", file=sys.stderr
+        )
+        return 1
+    except KeyboardInterrupt:
+        print("wfjax: Interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="wfjax", description=__doc__, epilog=f"example: {train.EXAMPLE}")
+    parser.add_argument("--version", action="version", version=wfjax.__version__)
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name,
+            help=command.__doc__,
+            description=command.__doc__,
+            epilog=f"example:\n  {command.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.add_flags(subparser)
+
+    if argv and not argv[0].startswith("-"):
+        choose(COMMANDS, argv[0], "command")
+    elif not argv or argv[0] not in ("-h", "--help", "--version"):
+        argv = ["train", *argv]
+    others, overrides = _split_overrides(argv)
+    return parser.parse_args(others, argparse.Namespace(overrides=overrides, command_line=argv))
+
+
+def _split_overrides(argv: list[str]) -> tuple[list[str], dict[str, str]]:
+    """Takes out `--config.KEY=VALUE` and `--config.KEY VALUE`."""
+    others, overrides, arguments = [], {}, iter(argv)
+    for argument in arguments:
+        if not argument.startswith(OVERRIDE_PREFIX):
+            others.append(argument)
+            continue
+        key, equals, value = argument.removeprefix(OVERRIDE_PREFIX).partition("=")
+        overrides[key] = value if equals else next(arguments, "--")
+        require(equals or not overrides[key].startswith("--"), f"Give a value: {argument}=VALUE.")
+    return others, overrides
+
+
+def _quiet_libraries() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN announces itself whatever the log level, and tf.data has no use for it.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Networks, as Flax Linen modules on channels-last arrays."""

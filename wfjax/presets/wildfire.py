@@ -1,0 +1,30 @@
+"""The rows of Table 1 in Huot et al. (2020)."""
+
+from ml_collections import ConfigDict
+
+from wfjax.presets.base import default_config, with_variant
+
+_DEMO = {
+    "source": "demo",
+    "data.tile_size": 32,
+    "model.widths": (16, 32, 32),
+    "task.flips": True,
+    "task.rotations": True,
+    "train.batch_size": 16,
+    "train.steps": 300,
+    "train.learning_rate": 2e-3,
+    "train.schedule": "cosine",
+    "train.evaluate_every_steps": 100,
+    "train.log_every_steps": 10,
+}
+
+
+def paper_config(variant: str, *, input_days: int, label_days: int, skips: bool) -> ConfigDict:
+    config = default_config("wildfire_likelihood")
+    config.data.input_days = input_days
+    config.data.label_days = label_days
+    config.model.skips = skips
+    config.model.recurrent = input_days > 1
+    # Daily labels give seven times the tiles, so one fire season is enough.
+    season = {"data.start": "2020-05-01", "data.end": "2020-10-31"} if label_days == 1 else {}
+    return with_variant(config, variant, {"demo": _DEMO | season})

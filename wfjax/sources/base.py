@@ -1,0 +1,64 @@
+"""The seam between where pixels come from and what is made of them."""
+
+import abc
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from wfjax.geo.grid import Grid
+from wfjax.geo.period import Date, Period
+from wfjax.geo.resample import Raster
+
+
+@dataclasses.dataclass(frozen=True)
+class LayerInfo:
+    """How a source provides a layer.
+
+    Attributes:
+        origin: The files or asset, for provenance and error messages.
+        unit: The unit of the values that `read` returns.
+        static: Whether one image serves every date.
+        window_days: The days that an image covers, starting at its date.
+    """
+
+    origin: str
+    unit: str
+    static: bool = False
+    window_days: int = 1
+
+
+class RasterSource(abc.ABC):
+    """Layers of dated rasters. Implementations are thread-safe and can be pickled."""
+
+    kind: ClassVar[str]
+    generated: ClassVar[bool] = False
+    # What a user should check when a layer's values are impossible.
+    range_advice: ClassVar[str] = ""
+
+    @abc.abstractmethod
+    def identity(self, layers: Sequence[str]) -> Any:
+        """A JSON-like value that changes whenever the pixels of these layers may have."""
+
+    @abc.abstractmethod
+    def footprint(self) -> Grid:
+        """The region to use when none is asked for."""
+
+    @abc.abstractmethod
+    def period(self) -> Period:
+        """The period to use when none is asked for."""
+
+    @abc.abstractmethod
+    def info(self, layer: str) -> LayerInfo:
+        """Describes a layer; raises UserError if the source has none of that name."""
+
+    @abc.abstractmethod
+    def dates(self, layer: str, period: Period) -> list[Date]:
+        """The dates of a layer's images within `period`, in order; none for a static layer."""
+
+    @abc.abstractmethod
+    def read(self, layer: str, date: Date | None, area: Grid) -> Raster | None:
+        """An image's pixels over `area` and a little beyond, on a grid of the source's own.
+
+        `date` is one of `dates`, or None for a static layer. Returns None if the image does not
+        reach `area`.
+        """

@@ -1,0 +1,1 @@
+"""A generated landscape, for trying wfjax without an account or a download."""

@@ -1,0 +1,1 @@
+"""Rasters on disk, described by a layers.toml."""

@@ -1,0 +1,81 @@
+"""Any source's layers on any grid, as they were known on a given day."""
+
+import bisect
+from collections.abc import Iterable
+
+import numpy as np
+
+from wfjax.errors import UserError
+from wfjax.geo.grid import Grid
+from wfjax.geo.layers import Layer, layer_named
+from wfjax.geo.period import Date, Period, days
+from wfjax.geo.resample import Pixels, Raster, resample
+from wfjax.sources.base import RasterSource
+
+# Stray impossible pixels are missing data. More than this share means a wrong unit or fill value.
+_MAX_IMPOSSIBLE_SHARE = 0.05
+
+
+class LayerReader:
+    """Reads layers for the days of one period."""
+
+    def __init__(self, source: RasterSource, layers: Iterable[str], period: Period) -> None:
+        self.source = source
+        self.infos = {layer: source.info(layer) for layer in layers}
+        self._dates = {
+            layer: source.dates(layer, Period(self._usable(layer, period.first).first, period.last))
+            for layer, info in self.infos.items()
+            if not info.static
+        }
+
+    def _usable(self, layer: str, day: Date) -> Period:
+        """The dates of images whose whole window has ended by `day` and that are not stale."""
+        window_days = self.infos[layer].window_days
+        max_age_days = max(layer_named(layer).max_age_days, window_days - 1)
+        return Period.ending(day - days(window_days - 1), max_age_days + 1)
+
+    def image_date(self, layer: str, day: Date) -> Date | None:
+        """The date of the newest usable image; None if there is none, or the layer is static."""
+        dates, usable = self._dates.get(layer, []), self._usable(layer, day)
+        newest = bisect.bisect_right(dates, usable.last) - 1
+        return dates[newest] if newest >= 0 and dates[newest] in usable else None
+
+    def has(self, layer: str, day: Date) -> bool:
+        return self.infos[layer].static or self.image_date(layer, day) is not None
+
+    def read(self, layer: str, day: Date, area: Grid) -> Pixels:
+        """The layer on `area` as known at the end of `day`, with NaN where it is missing."""
+        date = self.image_date(layer, day)
+        raster = self.source.read(layer, date, area) if self.has(layer, day) else None
+        if raster is None:
+            return np.full(area.shape, np.nan, np.float32)
+        spec = layer_named(layer)
+        return resample(checked(raster, spec, date, self.source), area, spec.kind)
+
+    def read_days(self, layer: str, period: Period, area: Grid) -> list[Pixels]:
+        """`read` for each day, resampling an image once however many days it serves."""
+        images: dict[Date | None, Pixels] = {}
+        for day in period:
+            if (date := self.image_date(layer, day)) not in images:
+                images[date] = self.read(layer, day, area)
+        return [images[self.image_date(layer, day)] for day in period]
+
+
+def checked(raster: Raster, layer: Layer, date: Date | None, source: RasterSource) -> Raster:
+    """Blanks stray impossible values, and refuses an image that is full of them."""
+    values = raster.values
+    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if not (lowest < layer.low or highest > layer.high):
+        return raster
+    cleaned = layer.possible(values)
+    impossible = np.isnan(cleaned) & ~np.isnan(values)
+    if impossible.sum() > max(_MAX_IMPOSSIBLE_SHARE * np.count_nonzero(~np.isnan(values)), 1):
+        found = (
+            "values that are not FireMask classes"
+            if layer.name == "fire"
+            else f"values from {lowest:g} to {highest:g} {layer.unit}, "
+            f"where only {layer.low:g} to {layer.high:g} is possible"
+        )
+        where = source.info(layer.name).origin + (f", {date}" if date else "")
+        raise UserError(f"Layer {layer.name} ({where}) has {found}. {source.range_advice}")
+    return Raster(cleaned, raster.grid)

@@ -1,0 +1,67 @@
+"""Data parallelism: batches are split over every device, and everything else is replicated."""
+
+import dataclasses
+import queue
+import threading
+from collections.abc import Generator, Iterable
+from typing import Any
+
+import jax
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+from wfjax.errors import require
+from wfjax.tasks.task import Examples
+
+_PREFETCH_BATCHES = 2
+
+
+@dataclasses.dataclass(frozen=True)
+class DataMesh:
+    replicated: NamedSharding
+    by_example: NamedSharding
+
+    @classmethod
+    def over_all_devices(cls) -> "DataMesh":
+        # Explicit axes, the default, would put shardings in types and break a scan's carry.
+        mesh = jax.make_mesh((jax.device_count(),), ("data",), axis_types=(AxisType.Auto,))
+        return cls(NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("data")))
+
+    def check_batch_size(self, batch_size: int) -> None:
+        devices = self.by_example.num_devices
+        require(
+            batch_size % devices == 0,
+            f"train.batch_size is {batch_size}; make it a multiple of the {devices} devices.",
+        )
+
+    def place(self, examples: Examples) -> Examples:
+        """Joins each host's rows into one global batch."""
+        placed: Examples = jax.make_array_from_process_local_data(self.by_example, examples)
+        return placed
+
+    def prefetch(self, batches: Iterable[Examples]) -> Generator[Examples, None, None]:
+        """Reads and transfers batches on another thread, while the devices work."""
+        ready: queue.Queue[Any] = queue.Queue(_PREFETCH_BATCHES)
+        abandoned = threading.Event()
+
+        def fill() -> None:
+            try:
+                for examples in batches:
+                    ready.put(self.place(examples))
+                    if abandoned.is_set():
+                        return
+                ready.put(None)
+            except Exception as error:
+                ready.put(error)
+
+        thread = threading.Thread(target=fill, daemon=True)
+        thread.start()
+        try:
+            while (item := ready.get()) is not None:
+                if isinstance(item, Exception):
+                    raise item
+                yield item
+        finally:
+            abandoned.set()
+            while not ready.empty():
+                ready.get()
+            thread.join()

@@ -1,0 +1,93 @@
+"""The compiled functions of a run."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Bool, Float
+
+from wfjax.tasks.task import Counts, Examples, Picture, Task
+from wfjax.training.mesh import DataMesh
+from wfjax.training.state import TrainState, Variables
+
+
+class StepReport(NamedTuple):
+    loss: Float[Array, ""]
+    finite: Bool[Array, ""]
+
+
+class Steps:
+    """Written for one global batch: `jax.jit` splits it over the mesh and adds the collectives."""
+
+    def __init__(
+        self,
+        model: nn.Module,
+        task: Task,
+        optimizer: optax.GradientTransformation,
+        mesh: DataMesh,
+        seed: int,
+    ) -> None:
+        self.model, self.task, self.mesh = model, task, mesh
+        self._optimizer, self._seed = optimizer, seed
+        self.initialize = self.compile(self._initialize)
+        self.train = self.compile(self._train, donate_argnums=0)
+        self.evaluate = self.compile(self._evaluate)
+        self.picture = self.compile(self._picture)
+
+    def compile(self, function: Callable[..., Any], **options: Any) -> jax.stages.Wrapped:
+        return jax.jit(function, out_shardings=self.mesh.replicated, **options)
+
+    def _initialize(self, examples: Examples) -> TrainState:
+        variables = self.model.init(jax.random.key(self._seed), self.task.prepare(examples).inputs)
+        optimizer_state = self._optimizer.init(variables["params"])
+        return TrainState(jnp.zeros((), jnp.int32), dict(variables), optimizer_state)
+
+    def _train(self, state: TrainState, examples: Examples) -> tuple[TrainState, StepReport]:
+        step_key = jax.random.fold_in(jax.random.key(self._seed), state.step)
+        augmentation_key, dropout_key = jax.random.split(step_key)
+        batch = self.task.prepare(examples, augmentation_key)
+
+        def mean_loss(params: Any) -> tuple[Array, Variables]:
+            outputs, updated = self.model.apply(
+                state.variables | {"params": params},
+                batch.inputs,
+                train=True,
+                rngs={"dropout": dropout_key},
+                mutable="batch_stats",
+            )
+            total, weight = self.task.loss(outputs, batch)
+            return total / jnp.where(weight > 0, weight, 1), dict(updated)
+
+        params = state.variables["params"]
+        (loss, updated), gradients = jax.value_and_grad(mean_loss, has_aux=True)(params)
+        updates, optimizer_state = self._optimizer.update(gradients, state.optimizer_state, params)
+        variables = updated | {"params": optax.apply_updates(params, updates)}
+        finite = jnp.isfinite(loss + optax.tree.sum(variables["params"]))
+        return TrainState(state.step + 1, variables, optimizer_state), StepReport(loss, finite)
+
+    def _evaluate(self, variables: Variables, examples: Examples) -> Counts:
+        batch = self.task.prepare(examples)
+        outputs = self.model.apply(variables, batch.inputs)
+        return self.task.count(outputs, batch) | {"loss": self.task.loss(outputs, batch)}
+
+    def _picture(self, variables: Variables, examples: Examples) -> Picture:
+        batch = self.task.prepare(examples)
+        return self.task.picture(self.model.apply(variables, batch.inputs), batch)
+
+
+def total(counts: Iterable[Counts]) -> Counts:
+    """Adds batches' counts in 64 bits, reading each back while the next is computed."""
+
+    def add(totals: Counts | None, batch: Counts) -> Counts:
+        wide: Counts = jax.tree.map(lambda a: np.asarray(a).astype(f"{a.dtype.kind}8"), batch)
+        return wide if totals is None else jax.tree.map(np.add, totals, wide)
+
+    batches = iter(counts)
+    totals, previous = None, next(batches)
+    for current in batches:
+        totals, previous = add(totals, previous), current
+    return add(totals, previous)
