@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import uuid
 from typing import Any
 
@@ -40,6 +41,11 @@ def as_json(value: Any) -> Any:
 def digest(value: Any) -> str:
     """Returns a short name for a JSON-like value that is the same in every process."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:10]
+
+
+def cache_dir() -> epath.Path:
+    """Where wfjax keeps what it can make or fetch again."""
+    return epath.Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "wfjax"
 
 
 def is_remote(path: epath.Path) -> bool:

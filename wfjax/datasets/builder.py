@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core.utils import shard_utils
 
 import wfjax
 from wfjax import files
@@ -19,11 +20,26 @@ Example = dict[str, Any]
 
 SPLITS = ("train", "validation", "test")
 
-# Training reshuffles by reordering shards, and resumes by skipping part of one: keep them small.
-_MIN_SHARD_BYTES = 1 << 18
-_MAX_SHARD_BYTES = 1 << 26
+_MIN_SHARDS = 128
+_SHARD_BYTES = 1 << 26
 # Examples are stored shuffled, so the first ones are a random sample.
 _STATISTICS_EXAMPLES = 4096
+
+
+class _SmallShards(shard_utils.ShardConfig):
+    """Training reshuffles by reordering shards, and resumes by skipping part of one."""
+
+    def get_number_shards(
+        self, total_size: int, num_examples: int, uses_precise_sharding: bool = True
+    ) -> int:
+        return self.num_shards or min(num_examples, max(_MIN_SHARDS, total_size // _SHARD_BYTES))
+
+
+class _SmallShardsDownload(tfds.download.DownloadConfig):
+    """TFDS 4.9.10 ignores its own `min_shard_size` and `max_shard_size`."""
+
+    def get_shard_config(self) -> shard_utils.ShardConfig:
+        return _SmallShards(self.num_shards)
 
 
 @dataclasses.dataclass(eq=False, kw_only=True)
@@ -91,12 +107,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def _download_and_prepare(
         self, dl_manager: tfds.download.DownloadManager, download_config: Any
     ) -> None:
-        super()._download_and_prepare(
-            dl_manager,
-            download_config.replace(
-                min_shard_size=_MIN_SHARD_BYTES, max_shard_size=_MAX_SHARD_BYTES
-            ),
-        )
+        super()._download_and_prepare(dl_manager, _SmallShardsDownload(**vars(download_config)))
         sample = itertools.islice(self._written("train"), _STATISTICS_EXAMPLES)
         channels = channel_statistics(self._channels(), (each["inputs"] for each in sample))
         metadata = {

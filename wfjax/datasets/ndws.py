@@ -54,11 +54,9 @@ class NextDayWildfireSpread(Builder):
     SOURCE_EXAMPLES = ("FOLDER_OF_TFRECORD_SHARDS",)
     summary = staticmethod(fire_summary)
 
-    def __init__(
-        self, *, source: str | None = None, config: Any = None, **tfds_options: Any
-    ) -> None:
+    def __init__(self, *, source: str = "", config: Any = None, **tfds_options: Any) -> None:
         require(source, "Pass source=, the folder of Next Day Wildfire Spread shards.")
-        self._shards = _find_shards(pathlib.Path(str(source)).expanduser())
+        self._shards = _find_shards(pathlib.Path(source).expanduser())
         self._counts: dict[str, collections.Counter[str]] = {}
         paths = [path for paths in self._shards.values() for path in paths]
         identity = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]

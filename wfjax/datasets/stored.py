@@ -69,7 +69,7 @@ class Dataset:
         )
         require(
             theirs <= ours,
-            f"{self.name} lacks the model's {', '.join(sorted(theirs - ours))}. Check data.channels.",
+            f"{self.name} lacks {', '.join(sorted(theirs - ours))}. Check data.channels.",
         )
         resolution_m = trained_on["settings"].get("resolution_m")
         require(

@@ -23,7 +23,7 @@ class ConfigFile:
 
     @classmethod
     def find(cls, argument: str) -> "ConfigFile":
-        """Resolves `PATH[:variant]`, or a bundled config as `NAME`, `NAME.py` or `configs/NAME.py`."""
+        """Resolves `PATH[:variant]`, where a bundled config is `NAME` or `configs/NAME.py`."""
         name, colon, variant = argument.rpartition(":")
         if not colon or pathlib.Path(argument).is_file():
             name, variant = argument, ""

@@ -75,7 +75,7 @@ class RunFolder:
         files.write_json(self._record, files.as_json(record))
 
     def started_dataset(self) -> str:
-        """The name of the dataset that a run here has trained on; empty if nothing would be lost."""
+        """The dataset that a run here has trained on; empty if there is nothing to lose."""
         has_outputs = any(next(self.path.glob(pattern), None) for pattern in _OUTPUTS)
         if not self._record.exists():
             require(not has_outputs, f"{self.path} holds other results. Use another --workdir.")

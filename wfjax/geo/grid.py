@@ -48,6 +48,10 @@ class Grid:
     ) -> "Grid":
         return cls(crs, Affine(pixel_size, 0, west, 0, -pixel_size, north), height, width)
 
+    def __hash__(self) -> int:
+        # Grids key several caches for every tile, and an Affine is slow to hash.
+        return hash((self.transform.c, self.transform.f, self.height, self.width))
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
@@ -56,7 +60,7 @@ class Grid:
     def is_geographic(self) -> bool:
         return parse_crs(self.crs).is_geographic
 
-    @property
+    @functools.cached_property
     def pixel_size_m(self) -> float:
         """The nominal side of a pixel, which is the same for every window of a grid."""
         return math.sqrt(abs(self.transform.determinant)) * _metres_per_unit(self.crs)
@@ -69,8 +73,7 @@ class Grid:
         return math.floor(0.317 - row), math.floor(0.317 - col)
 
     def crop(self, window: Window) -> "Grid":
-        shift = Affine.translation(window.col, window.row)
-        return Grid(self.crs, self.transform @ shift, window.height, window.width)
+        return _cropped(self, window)
 
     def enclosing(self, rows: Points, cols: Points) -> "Grid":
         """The smallest window that holds the positions, which may reach beyond this grid."""
@@ -142,6 +145,12 @@ def window_over(grid: Grid, area: Grid) -> Window | None:
     return Window(top, left, bottom - top, right - left) if bottom > top and right > left else None
 
 
+@functools.lru_cache(maxsize=1024)
+def _cropped(grid: Grid, window: Window) -> Grid:
+    shift = Affine.translation(window.col, window.row)
+    return Grid(grid.crs, grid.transform @ shift, window.height, window.width)
+
+
 @functools.cache
 def parse_crs(crs: str) -> pyproj.CRS:
     return pyproj.CRS.from_user_input(crs)
@@ -161,8 +170,8 @@ def _transformer(source: str, target: str) -> pyproj.Transformer:
 
 
 def _apply(transform: Affine, x: Points, y: Points) -> tuple[Points, Points]:
-    a, b, c, d, e, f = transform[:6]
-    return a * x + b * y + c, d * x + e * y + f
+    t = transform
+    return t.a * x + t.b * y + t.c, t.d * x + t.e * y + t.f
 
 
 def _nearest_turn(longitudes: Points, reference: float) -> Points:

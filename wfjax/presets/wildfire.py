@@ -11,10 +11,10 @@ _DEMO = {
     "task.flips": True,
     "task.rotations": True,
     "train.batch_size": 16,
-    "train.steps": 300,
+    "train.steps": 200,
     "train.learning_rate": 2e-3,
     "train.schedule": "cosine",
-    "train.evaluate_every_steps": 100,
+    "train.evaluate_every_steps": 50,
     "train.log_every_steps": 10,
 }
 
@@ -25,6 +25,7 @@ def paper_config(variant: str, *, input_days: int, label_days: int, skips: bool)
     config.data.label_days = label_days
     config.model.skips = skips
     config.model.recurrent = input_days > 1
-    # Daily labels give seven times the tiles, so one fire season is enough.
-    season = {"data.start": "2020-05-01", "data.end": "2020-10-31"} if label_days == 1 else {}
+    # Daily labels give several times the tiles, so the fire season is enough for them.
+    first, last = ("05-01", "10-31") if label_days == 1 else ("01-01", "12-31")
+    season = {"data.start": f"2020-{first}", "data.end": f"2020-{last}"}
     return with_variant(config, variant, {"demo": _DEMO | season})

@@ -1,6 +1,5 @@
 """Any source's layers on any grid, as they were known on a given day."""
 
-import bisect
 from collections.abc import Iterable
 
 import numpy as np
@@ -22,23 +21,14 @@ class LayerReader:
     def __init__(self, source: RasterSource, layers: Iterable[str], period: Period) -> None:
         self.source = source
         self.infos = {layer: source.info(layer) for layer in layers}
-        self._dates = {
-            layer: source.dates(layer, Period(self._usable(layer, period.first).first, period.last))
+        self._image_dates = {
+            layer: {} if info.static else _newest_images(source, layer, period)
             for layer, info in self.infos.items()
-            if not info.static
         }
 
-    def _usable(self, layer: str, day: Date) -> Period:
-        """The dates of images whose whole window has ended by `day` and that are not stale."""
-        window_days = self.infos[layer].window_days
-        max_age_days = max(layer_named(layer).max_age_days, window_days - 1)
-        return Period.ending(day - days(window_days - 1), max_age_days + 1)
-
     def image_date(self, layer: str, day: Date) -> Date | None:
-        """The date of the newest usable image; None if there is none, or the layer is static."""
-        dates, usable = self._dates.get(layer, []), self._usable(layer, day)
-        newest = bisect.bisect_right(dates, usable.last) - 1
-        return dates[newest] if newest >= 0 and dates[newest] in usable else None
+        """The date of the image that serves a day; None if there is none, or it is static."""
+        return self._image_dates[layer].get(day)
 
     def has(self, layer: str, day: Date) -> bool:
         return self.infos[layer].static or self.image_date(layer, day) is not None
@@ -59,6 +49,20 @@ class LayerReader:
             if (date := self.image_date(layer, day)) not in images:
                 images[date] = self.read(layer, day, area)
         return [images[self.image_date(layer, day)] for day in period]
+
+
+def _newest_images(source: RasterSource, layer: str, period: Period) -> dict[Date, Date]:
+    """For each day, the newest image whose whole window has ended by then, unless it is stale."""
+    window_days = source.info(layer).window_days
+    max_age_days = max(layer_named(layer).max_age_days, window_days - 1)
+    delay = days(window_days - 1)
+    candidates = Period(period.first - delay - days(max_age_days), period.last - delay)
+    return {
+        day: date
+        for date in source.dates(layer, candidates)
+        for day in Period.starting(date + delay, max_age_days + 1)
+        if day in period
+    }
 
 
 def checked(raster: Raster, layer: Layer, date: Date | None, source: RasterSource) -> Raster:

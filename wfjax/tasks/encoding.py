@@ -53,7 +53,7 @@ def last_day(
 
 
 def has_weather(inputs: Inputs, channels: Sequence[Channel]) -> Bool[Array, "batch height width"]:
-    """Where a prediction means something: any weather on any day, or any input if none is weather."""
+    """Where there is weather on any day; for a model without weather, any input at all."""
     ground = [channel for channel in channels if channel.is_weather] or channels
     present = [~jnp.isnan(inputs[channel.name]) for channel in ground]
     return jnp.stack([each.any(1) if each.ndim == 4 else each for each in present]).any(0)

@@ -129,7 +129,8 @@ class Loop:
     ) -> dict[str, float | None]:
         steps, variables = self.steps, state.variables
         batches = steps.mesh.prefetch(self.batches.evaluation("validation"))
-        picture = steps.picture(variables, first := next(batches))
+        first = next(batches)
+        picture = steps.picture(steps.predict(variables, first), first)
         counts = total(
             steps.evaluate(variables, each) for each in itertools.chain([first], batches)
         )

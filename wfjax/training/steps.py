@@ -14,6 +14,8 @@ from wfjax.tasks.task import Counts, Examples, Picture, Task
 from wfjax.training.mesh import DataMesh
 from wfjax.training.state import TrainState, Variables
 
+_COMPILE_QUICKLY = {"xla_backend_optimization_level": 0}
+
 
 class StepReport(NamedTuple):
     loss: Float[Array, ""]
@@ -33,9 +35,11 @@ class Steps:
     ) -> None:
         self.model, self.task, self.mesh = model, task, mesh
         self._optimizer, self._seed = optimizer, seed
-        self.initialize = self.compile(self._initialize)
+        # It runs once, and optimising a random draw for every parameter takes many seconds.
+        self.initialize = self.compile(self._initialize, compiler_options=_COMPILE_QUICKLY)
         self.train = self.compile(self._train, donate_argnums=0)
-        self.evaluate = self.compile(self._evaluate)
+        self.predict = jax.jit(self._predict, out_shardings=mesh.by_example)
+        self.count = self.compile(self._count)
         self.picture = self.compile(self._picture)
 
     def compile(self, function: Callable[..., Any], **options: Any) -> jax.stages.Wrapped:
@@ -69,14 +73,19 @@ class Steps:
         finite = jnp.isfinite(loss + optax.tree.sum(variables["params"]))
         return TrainState(state.step + 1, variables, optimizer_state), StepReport(loss, finite)
 
-    def _evaluate(self, variables: Variables, examples: Examples) -> Counts:
+    def evaluate(self, variables: Variables, examples: Examples) -> Counts:
+        counts: Counts = self.count(self.predict(variables, examples), examples)
+        return counts
+
+    def _predict(self, variables: Variables, examples: Examples) -> Any:
+        return self.model.apply(variables, self.task.prepare(examples).inputs)
+
+    def _count(self, outputs: Any, examples: Examples) -> Counts:
         batch = self.task.prepare(examples)
-        outputs = self.model.apply(variables, batch.inputs)
         return self.task.count(outputs, batch) | {"loss": self.task.loss(outputs, batch)}
 
-    def _picture(self, variables: Variables, examples: Examples) -> Picture:
-        batch = self.task.prepare(examples)
-        return self.task.picture(self.model.apply(variables, batch.inputs), batch)
+    def _picture(self, outputs: Any, examples: Examples) -> Picture:
+        return self.task.picture(outputs, self.task.prepare(examples))
 
 
 def total(counts: Iterable[Counts]) -> Counts:

@@ -78,7 +78,7 @@ def no_fire_tiles(
 def _corner_around(
     pixels: Points, size: int, shape: tuple[int, ...], random: np.random.Generator
 ) -> tuple[int, int]:
-    """Draws evenly from the tiles that hold all of `pixels`: a centred fire would give itself away."""
+    """Any tile that holds all of `pixels`, since a centred fire would give the label away."""
     lowest = np.maximum(pixels.max(axis=0) - size + 1, 0)
     highest = np.minimum(pixels.min(axis=0), np.subtract(shape, size))
     row, col = random.integers(lowest, highest, endpoint=True).tolist()

@@ -19,9 +19,11 @@ MAX_PERIOD_YEARS = 60
 
 @dataclasses.dataclass(frozen=True)
 class Survey:
-    """Attributes:
-    dates: For each block, the first days of the labels that have inputs.
-    ground_layers: The layers without which a pixel, or a date, carries no loss.
+    """What there is to sample from.
+
+    Attributes:
+        dates: For each block, the first days of the labels that have inputs.
+        ground_layers: The layers without which a pixel, or a date, carries no loss.
     """
 
     reader: WildfireReader
@@ -43,7 +45,7 @@ def survey(source: RasterSource, settings: WildfireSettings) -> Survey:
     period = settings.period_within(source.period())
     require(
         len(period) <= 366 * MAX_PERIOD_YEARS,
-        f"The period {period} is longer than {MAX_PERIOD_YEARS} years. Set data.start and data.end.",
+        f"The period {period} is over {MAX_PERIOD_YEARS} years. Set data.start and data.end.",
     )
     grid = _region_grid(source, settings)
     reader = WildfireReader(source, settings, period)

@@ -1,5 +1,6 @@
 """The generated landscape as a source, on the cadences of the real layers."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ _CADENCE_DAYS = dict.fromkeys((*PAPER_CHANNELS, "fire"), 1) | {"ndvi": 8, "droug
 _WEST_M, _NORTH_M = -2_340_000, 2_200_000
 
 
+@functools.cache
 def _grid(size: int) -> Grid:
     return Grid.north_up(US_ALBERS, _WEST_M, _NORTH_M, 1000 * SIZE_KM / size, size, size)
 

@@ -90,7 +90,7 @@ class LocalSource(RasterSource):
         files = find_files(self._manifest.parent, pattern)
         require(
             files,
-            f"No file in {self._manifest.parent} matches {pattern!r}. Correct `files` in [{layer}].",
+            f"No file in {self._manifest.parent} matches {pattern!r}. Correct [{layer}].",
         )
         return files
 

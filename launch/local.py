@@ -1,0 +1,60 @@
+"""Sets up a virtual environment in this checkout, then runs the demo or the tests in it.
+
+usage: python3 launch/local.py demo [wfjax flags]
+       python3 launch/local.py test [pytest flags]
+       python3 launch/local.py run PROGRAM [arguments]
+"""
+
+import hashlib
+import os
+import pathlib
+import subprocess
+import sys
+import venv
+
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+# The versions that constraints.txt pins packages for.
+PYTHONS = ("3.11", "3.12")
+COMMANDS = {
+    "demo": ["python", "-m", "wfjax.main", "--config=configs/seq_unet.py:demo"],
+    "test": ["python", "-m", "pytest", "--numprocesses=2", "--dist=loadfile"],
+    "run": [],
+}
+
+
+def environment(version: str) -> pathlib.Path:
+    """Returns the folder of programs, installing first if the requirements have changed."""
+    home = ROOT / f".venv{version}"
+    programs, stamp = home / "bin", home / "installed"
+    requirements = [(ROOT / name).read_bytes() for name in ("setup.cfg", "constraints.txt")]
+    wanted = hashlib.sha256(b"".join([bytes(ROOT), *requirements])).hexdigest()
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print(f"Installing into {home}. This takes a few minutes, once.", flush=True)
+        venv.create(home, with_pip=True, symlinks=True)
+        install = ["install", "--quiet", "--constraint=constraints.txt", "--editable=.[dev]"]
+        subprocess.run([programs / "python", "-m", "pip", *install], cwd=ROOT, check=True)
+        stamp.write_text(wanted)
+    return programs
+
+
+def main(arguments: list[str]) -> None:
+    if arguments[:1] in (["-h"], ["--help"]):
+        print(__doc__)
+        return
+    if not arguments or arguments[0] not in COMMANDS or arguments == ["run"]:
+        sys.exit(__doc__)
+    version = "{}.{}".format(*sys.version_info)
+    if version not in PYTHONS:
+        sys.exit(f"This is Python {version}. Run this script with Python {' or '.join(PYTHONS)}.")
+    try:
+        programs = environment(version)
+    except subprocess.CalledProcessError:
+        sys.exit("The installation failed, for the reason above. Fix that and run this again.")
+    command = COMMANDS[arguments[0]] + arguments[1:]
+    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
+    os.chdir(ROOT)
+    os.execvp(command[0], command)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,192 @@
+import json
+import shutil
+import signal
+import time
+
+import jax
+import numpy as np
+import orbax.checkpoint.experimental.v1 as ocp
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.support import cli
+from tests.support.cli import TINY, refusal, wfjax
+from tests.support.datasets import examples
+from wfjax.datasets.stored import Dataset
+
+SCORES = {
+    "roc_auc",
+    "average_precision",
+    "precision",
+    "recall",
+    "f1",
+    "iou",
+    "mean_iou",
+    "prevalence",
+    "pixels",
+}
+RANDOMNESS = [
+    "--config.task.flips=true",
+    "--config.task.rotations=true",
+    "--config.task.noise_std=0.1",
+    "--config.model.dropout_rate=0.1",
+]
+
+
+@pytest.fixture(scope="module")
+def arguments(folder, tmp_path_factory):
+    data_dir = tmp_path_factory.mktemp("data")
+    return [
+        "--config=daily_unet",
+        f"--source={folder}",
+        f"--data_dir={data_dir}",
+        *TINY,
+        *RANDOMNESS,
+    ]
+
+
+@pytest.fixture(scope="module")
+def finished(arguments, tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("run")
+    wfjax(*arguments, f"--workdir={workdir}")
+    return workdir
+
+
+def checkpoint(workdir, step):
+    state = ocp.load(workdir / "checkpoints" / str(step), checkpointable_name="state")
+    return jax.device_get(state)
+
+
+def test_a_run_writes_its_folder(finished):
+    rows, results = cli.metrics(finished, timings=True), cli.results(finished)
+    assert [row["step"] for row in rows] == [1, 2, 3, 4, 5, 6]
+    assert all(row["examples_per_second"] > 0 and 0 <= row["input_wait_share"] <= 1 for row in rows)
+    best = max(rows[2], rows[5], key=lambda row: row["validation/roc_auc"])
+    assert (results["step"], results["validation"]["roc_auc"]) == (
+        best["step"],
+        best["validation/roc_auc"],
+    )
+    assert results["generated"] is False
+    for scores in (results["test"], *results["test"]["baselines"].values()):
+        assert scores.keys() >= SCORES and scores["pixels"] == results["test"]["pixels"]
+    events = next(finished.glob("events.out.tfevents.*")).read_bytes()
+    assert b"validation/roc_auc" in events and b"\x89PNG" in events
+
+
+def test_scores_count_every_valid_pixel_once(finished):
+    record = json.loads((finished / "config.json").read_text())
+    tiles = examples(Dataset.at(record["dataset"]["path"]), "test")
+    assert len(tiles) % 8
+    label, erc = (
+        np.array([each["label"] for each in tiles]),
+        np.array([each["inputs"]["erc"] for each in tiles]),
+    )
+    valid = (label >= 0) & ~np.isnan(erc)
+    scores = cli.results(finished)["test"]
+    assert scores["pixels"] == valid.sum()
+    expected = roc_auc_score(label[valid], erc[valid])
+    assert scores["baselines"]["erc"]["roc_auc"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_resumed_run_repeats_an_uninterrupted_one(arguments, finished, tmp_path):
+    wfjax(*arguments, f"--workdir={tmp_path}", "--config.train.steps=3")
+    wfjax(*arguments, f"--workdir={tmp_path}")
+    assert cli.metrics(tmp_path) == cli.metrics(finished)
+    assert cli.results(tmp_path) == cli.results(finished)
+    np.testing.assert_equal(checkpoint(tmp_path, 6), checkpoint(finished, 6))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_the_same_command_goes_on(arguments, tmp_path, number):
+    longer = [*arguments, "--config.train.steps=400", "--config.train.evaluate_every_steps=50"]
+    stopped, whole = tmp_path / "stopped", tmp_path / "whole"
+    process = cli.start(*longer, f"--workdir={stopped}")
+    while process.poll() is None and not (stopped / "metrics.jsonl").exists():
+        time.sleep(0.02)
+    process.send_signal(number)
+    assert "Stopped and saved" in cli.finish(process, 128 + number)[1]
+    assert "Resuming" in cli.finish(cli.start(*longer, f"--workdir={stopped}"))[0]
+    cli.finish(cli.start(*longer, f"--workdir={whole}"))
+    assert cli.metrics(stopped) == cli.metrics(whole)
+    assert cli.results(stopped) == cli.results(whole)
+    np.testing.assert_equal(checkpoint(stopped, 400), checkpoint(whole, 400))
+
+
+def test_eight_devices_give_the_losses_of_one_and_print_no_noise(arguments, finished, tmp_path):
+    _, errors = cli.finish(cli.start(*arguments, f"--workdir={tmp_path}", devices=8))
+    assert [
+        line for line in errors.splitlines() if not line.startswith(("Training", "Scoring"))
+    ] == []
+    losses = [[row["loss"] for row in cli.metrics(each)] for each in (tmp_path, finished)]
+    np.testing.assert_allclose(*losses, rtol=1e-4)
+    assert cli.results(tmp_path)["test"]["pixels"] == cli.results(finished)["test"]["pixels"]
+
+
+def test_a_diverging_run_stops_and_keeps_its_last_good_checkpoint(
+    arguments, finished, tmp_path, capsys
+):
+    workdir = shutil.copytree(finished, tmp_path / "run")
+    record = json.loads((workdir / "config.json").read_text())
+    record["config"]["train"]["learning_rate"] = 1e30
+    (workdir / "config.json").write_text(json.dumps(record))
+    before = cli.snapshot(workdir / "checkpoints")
+    wild = ["--config.train.learning_rate=1e30", "--config.train.steps=20"]
+    message = refusal(capsys, *arguments, f"--workdir={workdir}", *wild)
+    assert "stopped being finite at step 8" in message and "step 6 is kept" in message
+    assert cli.snapshot(workdir / "checkpoints") == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("--config.model.widths=4,4", "model.widths: (4, 8) there, (4, 4) now"),
+        ("--config.data.tile_size=24", "data.tile_size: 16 there, 24 now"),
+        ("--source=demo", "daily_demo_"),
+        ("--config.train.steps=2", "already trained for 6 steps"),
+    ],
+)
+def test_a_workdir_with_a_different_run_is_left_alone(arguments, finished, capsys, change, message):
+    before = cli.snapshot(finished)
+    assert message in refusal(capsys, *arguments, f"--workdir={finished}", change)
+    assert cli.snapshot(finished) == before
+
+
+@pytest.mark.parametrize("name", ["config.json", "results.json"])
+def test_another_programs_files_are_left_alone(arguments, tmp_path, capsys, name):
+    (tmp_path / name).write_text("{}")
+    assert "another --workdir" in refusal(capsys, *arguments, f"--workdir={tmp_path}")
+    assert cli.snapshot(tmp_path) == {tmp_path / name: b"{}"}
+
+
+def test_evaluate_repeats_the_scores_and_keeps_another_datasets_apart(finished, tmp_path, capsys):
+    workdir = shutil.copytree(finished, tmp_path / "run")
+    (workdir / "results.json").unlink()
+    wfjax("evaluate", f"--workdir={workdir}")
+    assert cli.results(workdir) == cli.results(finished)
+
+    elsewhere = ["evaluate", f"--workdir={workdir}", f"--data_dir={tmp_path}"]
+    wfjax(*elsewhere, "--config.data.tile_size=20")
+    assert cli.results(workdir) == cli.results(finished)
+    other = json.loads(next(workdir.glob("results_daily_local_*.json")).read_text())
+    assert other["test"]["pixels"] > cli.results(finished)["test"]["pixels"]
+    assert "lacks drought" in refusal(capsys, *elsewhere, "--config.data.channels=erc")
+    assert "fixed by training" in refusal(capsys, *elsewhere, "--config.model.widths=2")
+
+
+@pytest.mark.slow
+def test_real_ndws_persistence_has_the_known_average_precision(real_data, tmp_path):
+    wfjax("--config=ndws", f"--source={real_data / 'ndws'}", f"--workdir={tmp_path}", *TINY[1:])
+    validation = cli.results(tmp_path)["validation"]
+    assert validation["pixels"] == 24_544
+    assert round(validation["baselines"]["persistence"]["average_precision"], 4) == 0.0924
+
+
+@pytest.mark.slow
+def test_the_demo_learns(tmp_path):
+    wfjax("--config=configs/seq_unet.py:demo", f"--workdir={tmp_path}")
+    results = cli.results(tmp_path)
+    assert (
+        results["generated"]
+        and results["test"]["average_precision"] > 5 * results["test"]["prevalence"]
+    )
