@@ -2,6 +2,9 @@ import os
 
 # Before any library is imported. Subprocesses inherit these.
 os.environ["NO_GCE_CHECK"] = "true"
+# Nothing listens here: a test that forgets the `server` fixture must not reach the real service.
+os.environ["WFJAX_EE_ENDPOINT"] = "http://127.0.0.1:9"
+os.environ.pop("WFJAX_EE_CACHE", None)
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
@@ -11,6 +14,8 @@ import pathlib
 import pytest
 
 from tests.support import rasters
+from tests.support.earth_engine.catalogue import Catalogue
+from tests.support.earth_engine.server import serving
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,3 +41,18 @@ def world():
 def folder(world, tmp_path_factory):
     """`world` on disk. Tests that change files write their own copy."""
     return world.write(tmp_path_factory.mktemp("rasters"))
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Earth Engine's stand-in, with retries sped up for this process."""
+    with serving(Catalogue().assets()) as server:
+        monkeypatch.setenv("WFJAX_EE_ENDPOINT", server.url)
+        monkeypatch.setattr("wfjax.sources.earth_engine.client._FIRST_BACKOFF_S", 0.001)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def catalogue_folder(tmp_path_factory):
+    """The stand-in's rasters as a local source."""
+    return Catalogue().write(tmp_path_factory.mktemp("catalogue"))

@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import math
 import os
+import shutil
 import uuid
 from typing import Any
 
+import tqdm
 from etils import epath
 
-from wfjax.errors import UserError
+from wfjax.errors import UserError, require
 
 
 def write_whole(path: epath.Path, content: bytes) -> None:
@@ -46,6 +49,27 @@ def digest(value: Any) -> str:
 def cache_dir() -> epath.Path:
     """Where wfjax keeps what it can make or fetch again."""
     return epath.Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "wfjax"
+
+
+def size_text(count: float) -> str:
+    return tqdm.tqdm.format_sizeof(count, "B")
+
+
+def free_bytes(folder: epath.Path) -> float:
+    """The free space for a folder that need not exist yet. Object stores have no limit."""
+    if is_remote(folder):
+        return math.inf
+    existing = next(each for each in (folder.resolve(), *folder.resolve().parents) if each.exists())
+    return shutil.disk_usage(existing).free
+
+
+def require_space(folder: epath.Path, needed_bytes: int, what: str, remedy: str) -> None:
+    free = free_bytes(folder)
+    require(
+        needed_bytes <= free,
+        f"{what} needs about {size_text(needed_bytes)} in {folder}, which has {size_text(free)} "
+        f"free. {remedy}",
+    )
 
 
 def is_remote(path: epath.Path) -> bool:

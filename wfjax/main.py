@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import wfjax
-from wfjax.commands import build, evaluate, train
+from wfjax.commands import build, doctor, evaluate, train
 from wfjax.commands.flags import OVERRIDE_PREFIX
 from wfjax.errors import UserError, choose, require
 
-COMMANDS = {"train": train, "build": build, "evaluate": evaluate}
+COMMANDS = {"train": train, "build": build, "evaluate": evaluate, "doctor": doctor}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

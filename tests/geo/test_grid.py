@@ -39,9 +39,19 @@ def test_blocks_tile_the_grid_once():
 
 
 def test_the_us_grid_is_albers_and_reaches_every_corner_of_the_country():
-    grid = metric_grid(CONTIGUOUS_US.as_grid(), 1000)
+    grid = metric_grid(CONTIGUOUS_US, 1000)
     assert grid.crs == "EPSG:5070" and grid.transform.c % 1000 == 0
-    extremes = np.array([(-124.73, 48.16), (-66.95, 44.82), (-81.8, 24.55), (-95.15, 49.38)])
+    extremes = np.array(
+        [
+            (-124.73, 48.16),
+            (-66.95, 44.82),
+            (-81.8, 24.55),
+            (-95.15, 49.38),
+            (-124.41, 40.44),
+            (-122.76, 49.0),
+            (-97.4, 25.84),
+        ]
+    )
     x, y = pyproj.Transformer.from_crs(LONLAT, grid.crs, always_xy=True).transform(*extremes.T)
     for positions, size in zip(grid.positions(x, y), grid.shape, strict=True):
         assert ((positions > 0) & (positions < size)).all()

@@ -9,21 +9,26 @@ from wfjax.settings.spec import Spec
 OVERRIDE_PREFIX = "--config."
 
 
-def add_config(parser: argparse.ArgumentParser) -> None:
+def add_config(parser: argparse.ArgumentParser, default: str | None = None) -> None:
     parser.add_argument(
         "--config",
-        required=True,
+        required=default is None,
+        default=default,
         metavar="FILE[:VARIANT]",
         help="a config file or a bundled config's name; change any field with --config.KEY=VALUE",
     )
 
 
-def add_data(parser: argparse.ArgumentParser) -> None:
+def add_source(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--source",
-        help="a folder with a layers.toml, a folder of published shards, a built dataset's "
-        "folder, or demo",
+        help="ee:CLOUD_PROJECT, a folder (with a layers.toml, a published release or a built "
+        "dataset), or demo",
     )
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    add_source(parser)
     parser.add_argument(
         "--data_dir",
         metavar="DIR",

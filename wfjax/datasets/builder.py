@@ -3,11 +3,13 @@
 import abc
 import dataclasses
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import tensorflow_datasets as tfds
+from etils import epath
 from tensorflow_datasets.core.utils import shard_utils
 
 import wfjax
@@ -15,6 +17,10 @@ from wfjax import files
 from wfjax.datasets.statistics import channel_statistics
 from wfjax.datasets.stored import FORMAT_VERSION
 from wfjax.geo.channels import Channel
+from wfjax.geo.grid import Grid
+from wfjax.progress import progress
+from wfjax.sources.base import FetchCost, Images, RasterSource
+from wfjax.threads import map_ahead
 
 Example = dict[str, Any]
 
@@ -64,7 +70,25 @@ class Recipe(tfds.core.BuilderConfig):
         return cls(name=name, settings=settings, source=source)
 
 
-class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    """`examples` is a guess where it depends on pixels that are not read yet."""
+
+    fetch: FetchCost
+    examples: int
+    example_bytes: int
+
+
+def fetch(source: RasterSource, images: Images, area: Grid) -> None:
+    """Downloads what a remote source lacks, after checking that there is room for it."""
+    cost = source.fetch_cost(images, area)
+    if cost.folder and cost.requests:
+        remedy = "Set WFJAX_EE_CACHE to a larger disk, or narrow the region or period."
+        files.require_space(cost.folder, cost.disk_bytes, "The download", remedy)
+        source.fetch(images, area)
+
+
+class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """A dataset whose examples have a dictionary of named `inputs`, and a `label`."""
 
     VERSION = tfds.core.Version(f"{FORMAT_VERSION}.0.0")
@@ -94,6 +118,44 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def summary(metadata: dict[str, Any]) -> str:
         """A few lines for the user who has just built the dataset."""
 
+    @abc.abstractmethod
+    def estimate(self) -> Estimate:
+        """What a build would take, without fetching any pixels."""
+
+    @property
+    def _example_bytes(self) -> int:
+        """An upper bound, where shapes are fixed."""
+        tensors = self.info.features.get_tensor_info()
+        leaves = [*tensors["inputs"].values(), tensors["label"]]
+        return sum(math.prod(each.shape) * np.dtype(each.np_dtype).itemsize for each in leaves)
+
+    def _require_room(self, examples: int) -> None:
+        files.require_space(
+            epath.Path(self.data_dir_root),
+            examples * self._example_bytes,
+            f"A dataset of {examples:,} examples",
+            "Use another --data_dir, or ask for fewer examples. What was fetched is kept.",
+        )
+
+    def _spread(
+        self,
+        make: Callable[[Any], list[tuple[str, Example]]],
+        jobs: Iterable[Any],
+        split: str,
+        examples: int,
+    ) -> Any:
+        """Runs `make` on every job: on threads, or as a Beam pipeline if the user asked for one."""
+        if self._uses_beam:
+            import apache_beam as beam
+
+            return beam.Create(list(jobs)) | beam.FlatMap(make)
+
+        def made() -> Iterator[tuple[str, Example]]:
+            found = itertools.chain.from_iterable(map_ahead(make, jobs))
+            yield from progress(found, f"Writing {split}", "examples", total=examples)
+
+        return made()
+
     def _info(self) -> tfds.core.DatasetInfo:
         return tfds.core.DatasetInfo(
             builder=self,
@@ -107,6 +169,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
     def _download_and_prepare(
         self, dl_manager: tfds.download.DownloadManager, download_config: Any
     ) -> None:
+        self._uses_beam = bool(download_config.beam_runner or download_config.beam_options)
         super()._download_and_prepare(dl_manager, _SmallShardsDownload(**vars(download_config)))
         sample = itertools.islice(self._written("train"), _STATISTICS_EXAMPLES)
         channels = channel_statistics(self._channels(), (each["inputs"] for each in sample))

@@ -11,13 +11,22 @@ import tensorflow_datasets as tfds
 from google.protobuf.message import DecodeError
 from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow as tf
 
-from wfjax.datasets.builder import SPLITS, Builder, Example, Recipe, mask_tensor, raw_tensor
+from wfjax.datasets.builder import (
+    SPLITS,
+    Builder,
+    Estimate,
+    Example,
+    Recipe,
+    mask_tensor,
+    raw_tensor,
+)
 from wfjax.datasets.fire_summary import fire_summary
 from wfjax.errors import UserError, require
 from wfjax.geo import fire
 from wfjax.geo.channels import PREVIOUS_FIRE, Channel, layer_of
 from wfjax.progress import progress
 from wfjax.settings.wildfire import NdwsSettings
+from wfjax.sources.base import FetchCost
 
 TILE_SHAPE = (64, 64)
 
@@ -36,6 +45,7 @@ _CHANNELS = {
     "population": ("population", 1, 0),
     PREVIOUS_FIRE: ("PrevFireMask", 1, 0),
 }
+_RECORD_BYTES = 13 * 4 * 64 * 64
 _SHARD_NAME = re.compile(r"(?!\.).*_(train|eval|test)_\d+\.tfrecords?(\.gz)?", re.IGNORECASE)
 _RELEASE_SPLITS = dict(zip(("train", "eval", "test"), SPLITS, strict=True))
 
@@ -67,6 +77,10 @@ class NextDayWildfireSpread(Builder):
     def from_source(cls, source: str, settings: Any, data_dir: str) -> Self:
         return cls(source=source, data_dir=data_dir)
 
+    def estimate(self) -> Estimate:
+        stored_bytes = sum(path.stat().st_size for paths in self._shards.values() for path in paths)
+        return Estimate(FetchCost(), stored_bytes // _RECORD_BYTES, self._example_bytes)
+
     def _channels(self) -> list[Channel]:
         return [Channel(name, layer_of(name).unit) for name in _CHANNELS]
 
@@ -83,6 +97,7 @@ class NextDayWildfireSpread(Builder):
         return {"splits": self._counts, "shards": shards}
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
+        self._require_room(self.estimate().examples)
         return {split: self._generate_examples(split) for split in SPLITS}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[str, Example]]:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import filelock
@@ -12,7 +12,7 @@ import tensorflow_datasets as tfds
 from etils import epath
 
 from wfjax import files
-from wfjax.errors import require
+from wfjax.errors import UserError, require
 from wfjax.geo.channels import Channel
 
 FORMAT_VERSION = 1
@@ -92,10 +92,26 @@ def find(data_dir: str, name: str, settings: Any) -> list[Dataset]:
     return [dataset for dataset in datasets if dataset.matches(name, settings)]
 
 
-def build(builder: tfds.core.DatasetBuilder, **download_options: Any) -> None:
-    options = tfds.download.DownloadConfig(try_download_gcs=False, **download_options)
+def build(builder: tfds.core.DatasetBuilder, beam_flags: Sequence[str] | None = None) -> None:
+    """Builds on this machine's threads, or with Beam if its flags are given, even none."""
+    options = tfds.download.DownloadConfig(try_download_gcs=False)
+    if beam_flags is not None:
+        options.beam_options, options.beam_runner = _beam_pipeline(beam_flags)
     with _sole_builder(builder.data_path), _without_tfds_chatter():
         builder.download_and_prepare(download_config=options)
+
+
+def _beam_pipeline(flags: Sequence[str]) -> tuple[Any, Any]:
+    try:
+        from apache_beam.options.pipeline_options import PipelineOptions
+        from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+    except ImportError:
+        raise UserError(
+            "Beam is not installed. In wfjax's folder, run: pip install '.[beam]'"
+        ) from None
+    options = PipelineOptions(list(flags))
+    # Beam's own default runner would download a program.
+    return options, options.get_all_options()["runner"] or FnApiRunner()
 
 
 @contextlib.contextmanager

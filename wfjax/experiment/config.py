@@ -15,6 +15,9 @@ _PACKAGE = pathlib.Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them beside it.
 _BUNDLED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
+# Its keys are the names of layers, which users may add to.
+_OPEN_TABLE = "data.assets."
+
 
 @dataclasses.dataclass(frozen=True)
 class ConfigFile:
@@ -43,7 +46,7 @@ class ConfigFile:
 
     def load(self) -> dict[str, Any]:
         try:
-            get_config = runpy.run_path(str(self.path)).get("get_config")
+            get_config: Any = runpy.run_path(str(self.path)).get("get_config")
             require(callable(get_config), f"{self.path} must define get_config().")
             takes_variant = bool(inspect.signature(get_config).parameters)
             require(takes_variant or not self.variant, f"{self.path} has no variants.")
@@ -64,17 +67,20 @@ def resolve(config: Mapping[str, Any], overrides: Mapping[str, str]) -> Spec:
     """Applies overrides such as {"train.steps": "10"} and checks the result."""
     complete = Spec.from_dict(config).as_dict()
     for key, text in overrides.items():
-        choose(flatten(complete), key, "config key")
+        if not key.startswith(_OPEN_TABLE):
+            choose(flatten(complete), key, "config key")
         *sections, field = key.split(".")
         holder = complete
         for section in sections:
+            if not isinstance(holder.get(section), dict):
+                holder[section] = {}
             holder = holder[section]
         holder[field] = text
     return Spec.from_dict(complete).check()
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= (
             flatten(value, f"{prefix}{key}.")

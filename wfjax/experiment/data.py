@@ -18,10 +18,10 @@ class Located:
     dataset: Dataset
     builder: Builder | None = None
 
-    def built(self) -> Dataset:
+    def built(self, beam_flags: Sequence[str] | None = None) -> Dataset:
         if self.builder and not self.builder.is_prepared():
             say(f"Building {self.dataset.name}")
-            stored.build(self.builder)
+            stored.build(self.builder, beam_flags)
             say(self.builder.summary(self.dataset.metadata))
         return self.dataset
 

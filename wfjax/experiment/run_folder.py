@@ -17,7 +17,16 @@ from wfjax.settings.spec import Spec
 
 FORMAT_VERSION = 1
 
-_PACKAGES = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "tensorflow-datasets", "numpy")
+_PACKAGES = (
+    "jax",
+    "jaxlib",
+    "flax",
+    "optax",
+    "orbax-checkpoint",
+    "tensorflow-datasets",
+    "earthengine-api",
+    "numpy",
+)
 _OUTPUTS = ("checkpoints/*", "metrics.jsonl", "results.json")
 # What may change when a run is resumed.
 _FREE_KEYS = {
@@ -29,6 +38,12 @@ _FREE_KEYS = {
     "train.log_every_steps",
     "train.checkpoint_every_steps",
 }
+
+
+def package_versions() -> dict[str, str]:
+    return {"wfjax": wfjax.__version__} | {
+        name: importlib.metadata.version(name) for name in _PACKAGES
+    }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,12 +80,11 @@ class RunFolder:
         return record
 
     def write_record(self, spec: Spec, dataset: dict[str, Any]) -> None:
-        versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
         record = {
             "format_version": FORMAT_VERSION,
             "config": spec.as_dict(),
             "dataset": dataset,
-            "versions": {"wfjax": wfjax.__version__} | versions,
+            "versions": package_versions(),
         }
         files.write_json(self._record, files.as_json(record))
 
@@ -89,9 +103,9 @@ class RunFolder:
         old = flatten(Spec.from_dict(self.read_record()["config"]).as_dict()) | {"dataset": started}
         new = flatten(spec.as_dict()) | {"dataset": dataset_name or started}
         changes = [
-            f"\n  {key}: {old[key]} there, {new[key]} now"
-            for key in old
-            if key in new and key not in _FREE_KEYS and old[key] != new[key]
+            f"\n  {key}: {old.get(key, 'unset')} there, {new.get(key, 'unset')} now"
+            for key in old | new
+            if key not in _FREE_KEYS and old.get(key) != new.get(key)
         ]
         require(
             not changes,

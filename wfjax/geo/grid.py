@@ -32,6 +32,9 @@ class Window(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
 
+    def holds(self, row: int, col: int) -> bool:
+        return 0 <= row - self.row < self.height and 0 <= col - self.col < self.width
+
 
 @dataclasses.dataclass(frozen=True)
 class Grid:

@@ -24,6 +24,7 @@ class Layer:
         undershoot: How far below `low` a provider's interpolation may stray. Such values are
             raised to `low`.
         max_age_days: How long after its window has ended an image still stands for the present.
+        step: A precision that loses nothing of note, and fits the range in 16 bits; 0 if unknown.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Layer:
     undershoot: float = 0.0
     max_age_days: int = 0
     is_weather: bool = False
+    step: float = 0.0
 
     def possible(self, values: np.ndarray) -> np.ndarray:
         """Returns `values` with NaN in place of those that cannot be real."""
@@ -44,16 +46,16 @@ class Layer:
 LAYERS = {
     layer.name: layer
     for layer in (
-        Layer("elevation", "m", -500, 9000),
-        Layer("drought", "PDSI", -25, 25, max_age_days=10),
-        Layer("ndvi", "NDVI", -1, 1, max_age_days=32),
-        Layer("precipitation", "mm/day", 0, 2000, undershoot=10, is_weather=True),
-        Layer("humidity", "kg/kg", 0, 0.06, is_weather=True),
-        Layer("wind_direction", "degree", 0, 360, Kind.DIRECTION, is_weather=True),
-        Layer("wind_speed", "m/s", 0, 80, is_weather=True),
-        Layer("min_temperature", "degC", -90, 60, is_weather=True),
-        Layer("max_temperature", "degC", -90, 65, is_weather=True),
-        Layer("erc", "ERC", 0, 250, undershoot=10, is_weather=True),
+        Layer("elevation", "m", -500, 9000, step=0.5),
+        Layer("drought", "PDSI", -25, 25, max_age_days=10, step=0.001),
+        Layer("ndvi", "NDVI", -1, 1, max_age_days=32, step=0.0001),
+        Layer("precipitation", "mm/day", 0, 2000, undershoot=10, is_weather=True, step=0.1),
+        Layer("humidity", "kg/kg", 0, 0.06, is_weather=True, step=2e-06),
+        Layer("wind_direction", "degree", 0, 360, Kind.DIRECTION, is_weather=True, step=0.02),
+        Layer("wind_speed", "m/s", 0, 80, is_weather=True, step=0.005),
+        Layer("min_temperature", "degC", -90, 60, is_weather=True, step=0.005),
+        Layer("max_temperature", "degC", -90, 65, is_weather=True, step=0.005),
+        Layer("erc", "ERC", 0, 250, undershoot=10, is_weather=True, step=0.01),
         Layer("population", "1/km2", 0, 65_000, max_age_days=3660),
         Layer("fire", "class", -1, 1, Kind.FIRE),
     )

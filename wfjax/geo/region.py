@@ -56,7 +56,7 @@ class Box:
         return ",".join(f"{corner:.2f}" for corner in dataclasses.astuple(self))
 
 
-CONTIGUOUS_US = Box(-124.9, 24.4, -66.8, 49.5)
+CONTIGUOUS_US = Grid.north_up(US_ALBERS, -2_370_000, 3_190_000, 1000, height=2940, width=4640)
 _ALBERS_REACH = Box(-130.0, 20.0, -60.0, 53.0)
 
 

@@ -3,6 +3,8 @@
 import math
 import re
 
+from wfjax.errors import UserError
+
 # For each catalogue unit: spellings of other units, and the scale and offset that convert them.
 _CONVERSIONS = {
     "degC": {
@@ -31,16 +33,13 @@ _CONVERSIONS = {
 }
 
 
-def conversion(unit: str, target: str) -> tuple[float, float] | None:
-    """The scale and offset from `unit` to `target`; None if `unit` is not one of its kind."""
+def conversion(unit: str, target: str, name: str) -> tuple[float, float]:
+    """The scale and offset from `unit` to `target`. `name` says where the unit was given."""
     if not unit or target not in _CONVERSIONS:
         return 1.0, 0.0
     spelling = re.sub(r"[\s_*^°]", "", unit.lower())
     for spellings, factors in _CONVERSIONS[target].items():
         if spelling in spellings.split():
             return factors
-    return None
-
-
-def units_like(target: str) -> list[str]:
-    return [spellings.split()[0] for spellings in _CONVERSIONS[target]]
+    known = ", ".join(spellings.split()[0] for spellings in _CONVERSIONS[target])
+    raise UserError(f"{name} is {unit!r}, which does not convert to {target}. Set it to: {known}.")

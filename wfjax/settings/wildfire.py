@@ -2,11 +2,13 @@
 
 import dataclasses
 import re
+from typing import Any
 
 from wfjax.errors import require, require_between
 from wfjax.geo.channels import PAPER_CHANNELS, PREVIOUS_FIRE, layer_of
 from wfjax.geo.period import Date, Period, days, parse_date
 from wfjax.geo.region import Box
+from wfjax.settings.assets import resolve_assets
 
 WIDTH_SCHEMES = ((64, 128, 256, 256), (32, 64, 128, 256, 256), (64, 128, 256, 512, 512))
 
@@ -20,6 +22,7 @@ class WildfireSettings:
     lead_days: int = 1
     min_clear_days: int = 1
     channels: tuple[str, ...] = PAPER_CHANNELS
+    assets: dict[str, Any] = dataclasses.field(default_factory=dict)
     tile_size: int = 128
     resolution_m: float = 1000.0
     region: tuple[float, ...] = ()
@@ -50,6 +53,7 @@ class WildfireSettings:
             require_between(f"data.{name}", getattr(self, name), low, high)
         self._check_channels()
         self._check_splits()
+        resolve_assets(self.assets)
         if self.region:
             Box.parse(self.region, "data.region")
         self.period_within(Period(Date.min, Date.max))

@@ -2,12 +2,17 @@
 
 import abc
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+from etils import epath
 
 from wfjax.geo.grid import Grid
 from wfjax.geo.period import Date, Period
 from wfjax.geo.resample import Raster
+
+# For each layer, the dates of some of its images. A static layer's only date is None.
+Images = Mapping[str, Sequence[Date | None]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +30,16 @@ class LayerInfo:
     unit: str
     static: bool = False
     window_days: int = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class FetchCost:
+    """What a source still has to download, and about how much of `folder`'s disk that takes."""
+
+    requests: int = 0
+    download_bytes: int = 0
+    disk_bytes: int = 0
+    folder: epath.Path | None = None
 
 
 class RasterSource(abc.ABC):
@@ -62,3 +77,17 @@ class RasterSource(abc.ABC):
         `date` is one of `dates`, or None for a static layer. Returns None if the image does not
         reach `area`.
         """
+
+    def fetch_cost(self, images: Images, area: Grid) -> FetchCost:
+        return FetchCost()
+
+    def fetch(self, images: Images, area: Grid) -> None:  # noqa: B027
+        """Lets a remote source download in bulk what `read` is about to be asked for."""
+
+    def inspect(self, layer: str, period: Period) -> list[str]:
+        """Facts about a layer for `doctor`, beyond its pixels. Raises UserError for a fault."""
+        return []
+
+    def for_checkup(self, scratch: epath.Path) -> Self:
+        """This source as `doctor` needs it: remembering nothing, and quick to give up."""
+        return self

@@ -33,6 +33,12 @@ class LayerReader:
     def has(self, layer: str, day: Date) -> bool:
         return self.infos[layer].static or self.image_date(layer, day) is not None
 
+    def images(self, layer: str, days: Iterable[Date]) -> list[Date | None]:
+        """The dates of the images that reading these days takes."""
+        if self.infos[layer].static:
+            return [None]
+        return [*sorted({date for day in days if (date := self.image_date(layer, day))})]
+
     def read(self, layer: str, day: Date, area: Grid) -> Pixels:
         """The layer on `area` as known at the end of `day`, with NaN where it is missing."""
         date = self.image_date(layer, day)
@@ -40,7 +46,8 @@ class LayerReader:
         if raster is None:
             return np.full(area.shape, np.nan, np.float32)
         spec = layer_named(layer)
-        return resample(checked(raster, spec, date, self.source), area, spec.kind)
+        values = checked(raster.values, spec, date, self.source)
+        return resample(Raster(values, raster.grid), area, spec.kind)
 
     def read_days(self, layer: str, period: Period, area: Grid) -> list[Pixels]:
         """`read` for each day, resampling an image once however many days it serves."""
@@ -65,12 +72,11 @@ def _newest_images(source: RasterSource, layer: str, period: Period) -> dict[Dat
     }
 
 
-def checked(raster: Raster, layer: Layer, date: Date | None, source: RasterSource) -> Raster:
+def checked(values: Pixels, layer: Layer, date: Date | None, source: RasterSource) -> Pixels:
     """Blanks stray impossible values, and refuses an image that is full of them."""
-    values = raster.values
     lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if not (lowest < layer.low or highest > layer.high):
-        return raster
+        return values
     cleaned = layer.possible(values)
     impossible = np.isnan(cleaned) & ~np.isnan(values)
     if impossible.sum() > max(_MAX_IMPOSSIBLE_SHARE * np.count_nonzero(~np.isnan(values)), 1):
@@ -82,4 +88,4 @@ def checked(raster: Raster, layer: Layer, date: Date | None, source: RasterSourc
         )
         where = source.info(layer.name).origin + (f", {date}" if date else "")
         raise UserError(f"Layer {layer.name} ({where}) has {found}. {source.range_advice}")
-    return Raster(cleaned, raster.grid)
+    return cleaned

@@ -3,6 +3,8 @@
 Tiles for training and windows for maps must both come from here.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from jaxtyping import Float16, Int8
 
@@ -11,7 +13,7 @@ from wfjax.geo.channels import PREVIOUS_FIRE, layer_of
 from wfjax.geo.grid import Grid
 from wfjax.geo.period import Date, Period
 from wfjax.settings.wildfire import WildfireSettings
-from wfjax.sources.base import RasterSource
+from wfjax.sources.base import Images, RasterSource
 from wfjax.sources.reader import LayerReader
 
 Inputs = dict[str, Float16[np.ndarray, "*days height width"]]
@@ -21,13 +23,19 @@ Label = Int8[np.ndarray, "height width"]
 class WildfireReader:
     """Reads for labels within `period`. A date is always the first day of a label."""
 
-    def __init__(
-        self, source: RasterSource, settings: WildfireSettings, period: Period, labels: bool = True
-    ) -> None:
+    def __init__(self, source: RasterSource, settings: WildfireSettings, period: Period) -> None:
         self.settings = settings
         self.days = Period(settings.input_period(period.first).first, period.last)
-        names = settings.layers if labels else settings.input_layers
-        self.layers = LayerReader(source, names, self.days)
+        self.layers = LayerReader(source, settings.layers, self.days)
+
+    def images(self, dates: Sequence[Date]) -> Images:
+        """The source's images that the inputs and labels of these dates are made from."""
+        days: dict[str, set[Date]] = {layer: set() for layer in self.layers.infos}
+        for date in dates:
+            for layer in self.settings.input_layers:
+                days[layer].update(self.settings.input_period(date))
+            days["fire"].update(self.settings.label_period(date))
+        return {layer: self.layers.images(layer, days[layer]) for layer in days}
 
     def inputs(self, date: Date, area: Grid) -> Inputs:
         """Each channel in physical units. Those that vary have a leading day axis in sequences."""

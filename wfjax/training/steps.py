@@ -42,7 +42,7 @@ class Steps:
         self.count = self.compile(self._count)
         self.picture = self.compile(self._picture)
 
-    def compile(self, function: Callable[..., Any], **options: Any) -> jax.stages.Wrapped:
+    def compile(self, function: Callable[..., Any], **options: Any) -> Any:
         return jax.jit(function, out_shardings=self.mesh.replicated, **options)
 
     def _initialize(self, examples: Examples) -> TrainState:

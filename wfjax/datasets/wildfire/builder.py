@@ -2,26 +2,55 @@
 
 import dataclasses
 import functools
-import itertools
-from collections.abc import Iterator
-from typing import Any, Self
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import tensorflow_datasets as tfds
+from etils import epath
 
-from wfjax.datasets.builder import Builder, Example, Recipe, mask_tensor, raw_tensor
+from wfjax.datasets.builder import (
+    Builder,
+    Estimate,
+    Example,
+    Recipe,
+    fetch,
+    mask_tensor,
+    raw_tensor,
+)
 from wfjax.datasets.fire_summary import fire_summary
+from wfjax.datasets.stored import default_data_dir
 from wfjax.datasets.wildfire.plan import DateTiles, Split, plan
 from wfjax.datasets.wildfire.survey import Survey, survey
+from wfjax.errors import choose
 from wfjax.geo.channels import Channel, layer_of
 from wfjax.geo.grid import Window
-from wfjax.progress import progress
+from wfjax.settings.assets import resolve_assets
+from wfjax.settings.fields import unpack
 from wfjax.settings.wildfire import WildfireSettings
-from wfjax.sources import open_source
+from wfjax.sources import EARTH_ENGINE_PREFIX, open_source
 from wfjax.sources.base import LayerInfo, RasterSource
-from wfjax.threads import map_ahead
+from wfjax.sources.earth_engine.connection import Connection
+from wfjax.sources.earth_engine.source import EarthEngineSource
 
 _TILES_PER_JOB = 8
+# For a dry run's guess: a day of a busy September week, over the US grid. A week has about the
+# square root of seven times as many.
+_FIRE_TILES_PER_KM2 = 5e-6
+
+
+def _recipe(settings: WildfireSettings, source: RasterSource) -> Recipe:
+    identity = source.identity(settings.layers)
+    return Recipe.identified(settings.task, settings, source.kind, identity, source.generated)
+
+
+def _paper_recipe(settings: WildfireSettings) -> Recipe:
+    source = EarthEngineSource(Connection(""), resolve_assets({}), epath.Path())
+    description = f"The {settings.task} task over the contiguous US, 2012 to 2020."
+    return dataclasses.replace(
+        _recipe(settings, source), name=settings.task, description=description
+    )
 
 
 class WildfireLikelihood(Builder):
@@ -35,20 +64,56 @@ class WildfireLikelihood(Builder):
           Lu, Tianjian and Hickey, Jason and Chen, Yi-Fan and Anderson, John},
   year={2020}
 }"""
-    SOURCE_EXAMPLES = ("FOLDER_WITH_LAYERS_TOML", "demo")
+    SOURCE_EXAMPLES = ("ee:CLOUD_PROJECT", "FOLDER_WITH_LAYERS_TOML", "demo")
+    BUILDER_CONFIGS: ClassVar[list[Recipe]] = [
+        _paper_recipe(WildfireSettings(input_days=input_days, label_days=label_days))
+        for input_days, label_days in ((1, 1), (1, 7), (7, 7))
+    ]
     summary = staticmethod(fire_summary)
 
-    def __init__(self, *, source: RasterSource, config: Recipe, **tfds_options: Any) -> None:
-        self._source = source
-        self._settings: WildfireSettings = config.settings
-        super().__init__(config=config, **tfds_options)
+    def __init__(
+        self,
+        *,
+        source: str = EARTH_ENGINE_PREFIX,
+        config: str | Recipe | None = None,
+        settings: Mapping[str, Any] | None = None,
+        data_dir: str | None = None,
+        **tfds_options: Any,
+    ) -> None:
+        """Only the paper's source and settings keep the name `daily`, `weekly` or `sequence`.
+
+        Args:
+            source: As for `--source`. By default, Earth Engine on the credentials' own project.
+            settings: Changes to `config`, with the keys of a config file's `data` section.
+        """
+        if not isinstance(config, Recipe):
+            config = choose(self.builder_configs, config or "daily", "wildfire task")
+        fields = dataclasses.asdict(config.settings) | dict(settings or {})
+        self._settings = chosen = unpack(WildfireSettings, fields, "data")
+        self._source = open_source(
+            source,
+            seed=chosen.seed,
+            assets=chosen.assets,
+            data_dir=str(data_dir or default_data_dir()),
+        )
+        recipe, paper = _recipe(chosen, self._source), self.builder_configs[chosen.task]
+        is_paper = (recipe.settings, recipe.source) == (paper.settings, paper.source)
+        super().__init__(config=paper if is_paper else recipe, data_dir=data_dir, **tfds_options)
+        # What TFDS rebuilds a pickled builder from.
+        self._original_state |= {"source": source}
 
     @classmethod
     def from_source(cls, source: str, settings: WildfireSettings, data_dir: str) -> Self:
-        opened = open_source(source, seed=settings.seed)
-        identity = opened.identity(settings.layers)
-        recipe = Recipe.identified(settings.task, settings, opened.kind, identity, opened.generated)
-        return cls(source=opened, config=recipe, data_dir=data_dir)
+        return cls(source=source, settings=dataclasses.asdict(settings), data_dir=data_dir)
+
+    def estimate(self) -> Estimate:
+        settings, grid, dates = self._settings, self._survey.grid, self._survey.all_dates
+        area_km2 = grid.height * grid.width * (settings.resolution_m / 1000) ** 2
+        fire_tiles = _FIRE_TILES_PER_KM2 * area_km2 * math.sqrt(settings.label_days)
+        fire_tiles = min(max(fire_tiles, 1), settings.max_fire_tiles_per_date or math.inf)
+        tiles = round(len(dates) * fire_tiles * (1 + settings.no_fire_ratio))
+        cost = self._source.fetch_cost(self._survey.reader.images(dates), grid)
+        return Estimate(cost, tiles, self._example_bytes)
 
     @functools.cached_property
     def _survey(self) -> Survey:
@@ -56,6 +121,7 @@ class WildfireLikelihood(Builder):
 
     @functools.cached_property
     def _splits(self) -> dict[str, Split]:
+        fetch(self._source, self._survey.reader.images(self._survey.all_dates), self._survey.grid)
         return plan(self._survey)
 
     def _layer_info(self, channel: str) -> LayerInfo:
@@ -97,19 +163,18 @@ class WildfireLikelihood(Builder):
         }
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
+        self._require_room(sum(split.count("tiles") for split in self._splits.values()))
         return {name: self._generate_examples(name) for name in self._splits}
 
-    def _generate_examples(self, name: str) -> Iterator[tuple[str, Example]]:
+    def _generate_examples(self, name: str) -> Any:
         split = self._splits[name]
         jobs = (
             dataclasses.replace(tiles, corners=tiles.corners[start : start + _TILES_PER_JOB])
             for tiles in split.dates
             for start in range(0, len(tiles.corners), _TILES_PER_JOB)
         )
-        examples = itertools.chain.from_iterable(
-            map_ahead(functools.partial(cut_tiles, self._survey), jobs)
-        )
-        yield from progress(examples, f"Cutting {name}", "tiles", total=split.count("tiles"))
+        cut = functools.partial(cut_tiles, self._survey)
+        return self._spread(cut, jobs, name, split.count("tiles"))
 
 
 def cut_tiles(survey: Survey, tiles: DateTiles) -> list[tuple[str, Example]]:

@@ -48,7 +48,7 @@ class Split:
 
 def plan(survey: Survey) -> dict[str, Split]:
     settings = survey.reader.settings
-    dates = [date for block in survey.dates.values() for date in block]
+    dates = survey.all_dates
     choose = functools.partial(_choose_tiles, survey, _coverage(survey, dates))
     chosen = progress(map_ahead(choose, dates), "Finding fires", "dates", total=len(dates))
     by_date = {tiles.date: tiles for tiles in chosen if len(tiles.corners)}

@@ -32,6 +32,10 @@ class Survey:
     dates: dict[Period, list[Date]]
     ground_layers: list[str]
 
+    @property
+    def all_dates(self) -> list[Date]:
+        return [date for block in self.dates.values() for date in block]
+
     def missing_days(self) -> dict[str, list[Date]]:
         """For each layer, the days of the period on which it has no usable image."""
         layers = self.reader.layers

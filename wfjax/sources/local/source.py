@@ -112,14 +112,8 @@ class LocalSource(RasterSource):
 
 
 def _in_catalogue_unit(image: Image, layer: str) -> Image:
-    target = layer_named(layer).unit
-    factors = units.conversion(image.unit, target)
-    if factors is None:
-        raise UserError(
-            f"Layer {layer} ({image.address}) is in {image.unit!r}, which does not convert to "
-            f"{target}. Set its `unit` to one of: {', '.join(units.units_like(target))}."
-        )
-    scale, offset = factors
+    name = f"The `unit` of layer {layer} ({image.address})"
+    scale, offset = units.conversion(image.unit, layer_named(layer).unit, name)
     return dataclasses.replace(
         image, scale=image.scale * scale, offset=image.offset * scale + offset
     )

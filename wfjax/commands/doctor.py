@@ -1,0 +1,77 @@
+"""Check versions, devices and a source before a long job."""
+
+import argparse
+import collections
+import platform
+
+from wfjax.commands import flags
+from wfjax.errors import UserError, require
+from wfjax.experiment.run_folder import package_versions
+from wfjax.geo.grid import Grid, Window
+from wfjax.geo.period import Date, Period
+from wfjax.geo.region import CONTIGUOUS_US, Box, metric_grid
+from wfjax.progress import say
+from wfjax.settings.spec import Spec
+from wfjax.settings.wildfire import WildfireSettings
+from wfjax.sources import open_source
+from wfjax.sources.base import RasterSource
+from wfjax.sources.checkup import check_layers
+
+EXAMPLE = "wfjax doctor --source=ee:my-project --config.data.assets.fire=viirs"
+
+# Northern California and the sea beside it, so that masks show, in a season of fire.
+_US_SAMPLE = Box(-124.6, 39.0, -122.0, 41.0)
+_US_SAMPLE_END = Date(2020, 9, 30)
+_SAMPLE_DAYS = 60
+_SAMPLE_SIZE = 256
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    flags.add_source(parser)
+    flags.add_config(parser, default="daily_unet")
+
+
+def run(args: argparse.Namespace) -> None:
+    spec = flags.load_spec(args)
+    versions = {"python": platform.python_version()} | package_versions()
+    say("Versions: " + ", ".join(f"{name} {version}" for name, version in versions.items()))
+
+    import jax
+
+    kind = jax.devices()[0].device_kind
+    say(f"Devices: {jax.device_count()} x {kind}, on {jax.process_count()} host(s)")
+    if spec.source:
+        _check_source(spec)
+
+
+def _check_source(spec: Spec) -> None:
+    settings = spec.data
+    require(
+        isinstance(settings, WildfireSettings),
+        f"{spec.dataset_name} has no layers to check. Use `wfjax build --dry_run`.",
+    )
+    source = open_source(spec.source, seed=settings.seed, assets=settings.assets)
+    failures = collections.defaultdict(list)
+    for finding in check_layers(source, settings.layers, *_sample(source, settings)):
+        if finding.passed:
+            say(f"ok    {finding.layer}: {finding.text}")
+        else:
+            say(f"FAIL  {finding.layer}")
+            failures[finding.text].append(finding.layer)
+    if failures:
+        raise UserError(
+            "\n".join(f"{', '.join(layers)}: {text}" for text, layers in failures.items())
+        )
+    say(f"{spec.source} is ready.")
+
+
+def _sample(source: RasterSource, settings: WildfireSettings) -> tuple[Grid, Period]:
+    """The middle of the region, at the end of the period."""
+    region = Box(*settings.region).as_grid() if settings.region else source.footprint()
+    last = settings.period_within(source.period()).last
+    if region == CONTIGUOUS_US:
+        region, last = _US_SAMPLE.as_grid(), last if settings.end else _US_SAMPLE_END
+    grid = metric_grid(region, settings.resolution_m, settings.crs)
+    height, width = (min(side, _SAMPLE_SIZE) for side in grid.shape)
+    middle = Window((grid.height - height) // 2, (grid.width - width) // 2, height, width)
+    return grid.crop(middle), Period.ending(last, _SAMPLE_DAYS)

@@ -1,0 +1,1 @@
+"""Google Earth Engine, through a cache on disk."""
