@@ -12,6 +12,7 @@ import wfjax
 from wfjax.commands import build, doctor, evaluate, train
 from wfjax.commands.flags import OVERRIDE_PREFIX
 from wfjax.errors import UserError, choose, require
+from wfjax.training.allocator import keep_freed_memory
 
 COMMANDS = {"train": train, "build": build, "evaluate": evaluate, "doctor": doctor}
 
@@ -33,6 +34,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("wfjax: Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
     return 0
+
+
+def run() -> NoReturn:
+    """The program. Unlike `main`, it has the process to itself."""
+    keep_freed_memory()
+    sys.exit(main())
 
 
 class _Parser(argparse.ArgumentParser):
@@ -80,8 +87,9 @@ def _quiet_libraries() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # oneDNN announces itself whatever the log level, and tf.data has no use for it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    logging.getLogger("absl").addFilter(lambda record: record.levelno >= logging.ERROR)
+    for name in ("absl", "tensorflow"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -8,8 +8,11 @@ from tests.support.datasets import build, examples
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError
 from wfjax.pipelines.batches import Pipeline
+from wfjax.pipelines.decoding import as_stored
 
-FEATURES = ("date", "transform")
+
+def pipeline(dataset, *arguments, **options):
+    return Pipeline(dataset, as_stored(dataset, ("date", "transform")), *arguments, **options)
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +32,10 @@ def stored_names(dataset, split):
 
 
 def test_hosts_share_one_global_batch_and_can_start_at_any_step(dataset):
-    whole = [names(batch) for batch in Pipeline(dataset, FEATURES, 8, seed=3).training(range(30))]
+    whole = [names(batch) for batch in pipeline(dataset, 8, seed=3).training(range(30))]
     assert len(whole) == 30 and len(dataset.info.splits["train"].shard_lengths) > 1
     assert sorted({name for batch in whole for name in batch}) == stored_names(dataset, "train")
-    halves = (Pipeline(dataset, FEATURES, 8, 3, host, 2).training(range(11, 30)) for host in (0, 1))
+    halves = (pipeline(dataset, 8, 3, host, 2).training(range(11, 30)) for host in (0, 1))
     assert [names(first) + names(second) for first, second in zip(*halves, strict=True)] == whole[
         11:
     ]
@@ -44,7 +47,7 @@ def test_evaluation_has_each_example_once_and_equal_batches_on_all_hosts(
 ):
     seen = []
     for host in range(hosts):
-        batches = list(Pipeline(dataset, FEATURES, batch_size, 0, host, hosts).evaluation("train"))
+        batches = list(pipeline(dataset, batch_size, 0, host, hosts).evaluation("train"))
         assert len(batches) == -(-dataset.size("train") // batch_size)
         for batch in batches:
             assert len(batch["weight"]) == batch_size // hosts
@@ -53,7 +56,7 @@ def test_evaluation_has_each_example_once_and_equal_batches_on_all_hosts(
 
 
 def test_a_limit_takes_the_first_examples(dataset):
-    batches = Pipeline(dataset, FEATURES, 8, 0).evaluation("train", limit=11)
+    batches = pipeline(dataset, 8, 0).evaluation("train", limit=11)
     assert np.sum([batch["weight"] for batch in batches]) == 11
 
 
@@ -62,4 +65,4 @@ def test_a_damaged_shard_is_reported(dataset, tmp_path):
     shard = next(copy.glob("*-test.tfrecord*"))
     shard.write_bytes(shard.read_bytes()[:-100])
     with pytest.raises(UserError, match="damaged"):
-        list(Pipeline(Dataset(epath.Path(copy)), FEATURES, 8, 0).evaluation("test"))
+        list(pipeline(Dataset(epath.Path(copy)), 8, 0).evaluation("test"))

@@ -3,12 +3,12 @@
 import tensorflow_datasets as tfds
 
 from wfjax.datasets import WildfireLikelihood, stored
-from wfjax.settings.wildfire import WildfireSettings
 
 
 def build(source, data_dir, **settings):
-    settings = WildfireSettings(**{"tile_size": 16} | settings)
-    builder = WildfireLikelihood.from_source(str(source), settings, str(data_dir))
+    builder = WildfireLikelihood(
+        source=str(source), settings={"tile_size": 16} | settings, data_dir=data_dir
+    )
     stored.build(builder)
     return stored.Dataset(builder.data_path)
 

@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
         source = spec.source if not Dataset.at(spec.source or ".") else ""
     else:
         source = own["path"] if not args.data_dir and Dataset.at(own["path"]) else ""
-    spec = dataclasses.replace(spec, source=args.source or source)
+    events = args.events or (spec.events if source == spec.source and not args.source else "")
+    spec = dataclasses.replace(spec, source=args.source or source, events=events).check()
     dataset = data.locate(spec, args.data_dir, args.command_line, own["name"]).built()
     dataset.check_comparable(own["metadata"])
 

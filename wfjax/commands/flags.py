@@ -30,6 +30,12 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 def add_data(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     parser.add_argument(
+        "--events",
+        metavar="FILE",
+        help="labelled forest loss (CSV, GeoJSON, GeoPackage, shapefile or the ForestNet release) "
+        "whose imagery comes from the source",
+    )
+    parser.add_argument(
         "--data_dir",
         metavar="DIR",
         help="where datasets are kept (default: $TFDS_DATA_DIR, or ~/tensorflow_datasets)",
@@ -38,4 +44,5 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 def load_spec(args: argparse.Namespace) -> Spec:
     spec = resolve(ConfigFile.find(args.config).load(), args.overrides)
-    return dataclasses.replace(spec, source=args.source or spec.source)
+    events = getattr(args, "events", None) or spec.events
+    return dataclasses.replace(spec, source=args.source or spec.source, events=events).check()

@@ -4,12 +4,13 @@ import abc
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import tensorflow_datasets as tfds
 from etils import epath
+from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow as tf
 from tensorflow_datasets.core.utils import shard_utils
 
 import wfjax
@@ -19,6 +20,7 @@ from wfjax.datasets.stored import FORMAT_VERSION
 from wfjax.geo.channels import Channel
 from wfjax.geo.grid import Grid
 from wfjax.progress import progress
+from wfjax.settings.spec import Spec
 from wfjax.sources.base import FetchCost, Images, RasterSource
 from wfjax.threads import map_ahead
 
@@ -99,8 +101,8 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
 
     @classmethod
     @abc.abstractmethod
-    def from_source(cls, source: str, settings: Any, data_dir: str) -> Self:
-        """A builder for what `--source` names."""
+    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
+        """A builder for a config's `data`, `source` and `events`."""
 
     @abc.abstractmethod
     def _channels(self) -> list[Channel]:
@@ -122,12 +124,18 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     def estimate(self) -> Estimate:
         """What a build would take, without fetching any pixels."""
 
+    def _channel_values(self, example: Example) -> Mapping[str, np.ndarray]:
+        values: Mapping[str, np.ndarray] = example["inputs"]
+        return values
+
     @property
     def _example_bytes(self) -> int:
-        """An upper bound, where shapes are fixed."""
-        tensors = self.info.features.get_tensor_info()
-        leaves = [*tensors["inputs"].values(), tensors["label"]]
-        return sum(math.prod(each.shape) * np.dtype(each.np_dtype).itemsize for each in leaves)
+        """The size before any compression, counting one item for each sequence."""
+        tensors = tf.nest.flatten(self.info.features.get_tensor_info())
+        return sum(
+            math.prod(filter(None, each.shape)) * np.dtype(each.np_dtype).itemsize
+            for each in tensors
+        )
 
     def _require_room(self, examples: int) -> None:
         files.require_space(
@@ -171,8 +179,9 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     ) -> None:
         self._uses_beam = bool(download_config.beam_runner or download_config.beam_options)
         super()._download_and_prepare(dl_manager, _SmallShardsDownload(**vars(download_config)))
-        sample = itertools.islice(self._written("train"), _STATISTICS_EXAMPLES)
-        channels = channel_statistics(self._channels(), (each["inputs"] for each in sample))
+        first_split = next(split for split in SPLITS if split in self.info.splits)
+        sample = itertools.islice(self._written(first_split), _STATISTICS_EXAMPLES)
+        channels = channel_statistics(self._channels(), map(self._channel_values, sample))
         metadata = {
             "format_version": FORMAT_VERSION,
             "wfjax_version": wfjax.__version__,

@@ -25,6 +25,7 @@ from wfjax.errors import UserError, require
 from wfjax.geo import fire
 from wfjax.geo.channels import PREVIOUS_FIRE, Channel, layer_of
 from wfjax.progress import progress
+from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import NdwsSettings
 from wfjax.sources.base import FetchCost
 
@@ -74,8 +75,8 @@ class NextDayWildfireSpread(Builder):
         super().__init__(config=config, **tfds_options)
 
     @classmethod
-    def from_source(cls, source: str, settings: Any, data_dir: str) -> Self:
-        return cls(source=source, data_dir=data_dir)
+    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
+        return cls(source=spec.source, data_dir=data_dir)
 
     def estimate(self) -> Estimate:
         stored_bytes = sum(path.stat().st_size for paths in self._shards.values() for path in paths)

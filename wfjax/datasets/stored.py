@@ -17,6 +17,13 @@ from wfjax.geo.channels import Channel
 
 FORMAT_VERSION = 1
 
+# What a dataset must share with the one that a model was trained on.
+_COMPARED = {
+    "resolution_m": "Set data.resolution_m to the model's.",
+    "image_scale": "Train on imagery from the same kind of source.",
+    "classes": "Set data.classes to the model's.",
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Dataset:
@@ -63,19 +70,29 @@ class Dataset:
 
     def check_comparable(self, trained_on: dict[str, Any]) -> None:
         """Refuses to feed a model other inputs than those of the dataset that it learnt from."""
-        ours, theirs = (
-            {f"{each.name} ({each.unit})" for each in Channel.from_metadata(metadata)}
-            for metadata in (self.metadata, trained_on)
-        )
-        require(
-            theirs <= ours,
-            f"{self.name} lacks {', '.join(sorted(theirs - ours))}. Check data.channels.",
-        )
-        resolution_m = trained_on["settings"].get("resolution_m")
-        require(
-            self.metadata["settings"].get("resolution_m") == resolution_m,
-            f"The model was trained on pixels of {resolution_m} m. Set data.resolution_m to that.",
-        )
+        for key, remedy in _COMPARED.items():
+            ours, theirs = (
+                each.get(key, each["settings"].get(key)) for each in (self.metadata, trained_on)
+            )
+            require(
+                ours == theirs,
+                f"The model's {key} is {theirs}, and that of {self.name} is {ours}. {remedy}",
+            )
+        if (
+            "image_scale" not in trained_on
+        ):  # Predictors matter only with fusion, which checks them.
+            have, need = (
+                {f"{each['name']} ({each['unit']})" for each in m["channels"]}
+                for m in (self.metadata, trained_on)
+            )
+            require(
+                need <= have,
+                f"{self.name} lacks {', '.join(sorted(need - have))}. Check data.channels.",
+            )
+
+    @property
+    def held_out_splits(self) -> list[str]:
+        return [split for split in ("validation", "test") if self.size(split)]
 
     def size(self, split: str) -> int:
         return int(self.info.splits[split].num_examples) if split in self.info.splits else 0

@@ -9,6 +9,7 @@ from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError, require
 from wfjax.progress import say
 from wfjax.settings.spec import Spec
+from wfjax.sources import DEMO, EARTH_ENGINE_PREFIX
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,18 +41,27 @@ def locate(
         return Located(_only_match(spec, data_dir, command, preferred))
     if dataset := Dataset.at(spec.source):
         require(
-            dataset.matches(spec.dataset_name, spec.data),
+            any(dataset.matches(name, spec.data) for name in _builder_names(spec)),
             f"{spec.source} was built with other settings than this config's. Match the "
             "`settings` in its metadata.json, or give the source that it was built from.",
         )
         return Located(dataset)
-    builder = BUILDERS[spec.dataset_name].from_source(spec.source, spec.data, data_dir)
+    rebuilt = spec.events or spec.source == DEMO or spec.source.startswith(EARTH_ENGINE_PREFIX)
+    builder = BUILDERS[_builder_names(spec)[-1 if rebuilt else 0]].from_spec(spec, data_dir)
     return Located(Dataset(builder.data_path), builder)
+
+
+def _builder_names(spec: Spec) -> list[str]:
+    """A ForestNet config trains on the release, or on imagery that is rebuilt for its events."""
+    return [spec.dataset_name, *["forest_loss_drivers"] * (spec.dataset_name == "forestnet")]
 
 
 def _only_match(spec: Spec, data_dir: str, command: Sequence[str], preferred: str) -> Dataset:
     """Generated data never stands in for real data."""
-    matches = stored.find(data_dir, spec.dataset_name, spec.data)
+    require(not spec.events, "--events needs a --source, for the imagery.")
+    matches = [
+        each for name in _builder_names(spec) for each in stored.find(data_dir, name, spec.data)
+    ]
     candidates = [each for each in matches if each.name == preferred] or [
         each for each in matches if not each.generated
     ]

@@ -8,9 +8,9 @@ import jax
 
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError, require
-from wfjax.experiment.assembly import Metadata, make_steps
+from wfjax.experiment.assembly import Metadata, assemble
+from wfjax.experiment.initial_weights import with_initial_weights
 from wfjax.experiment.run_folder import RunFolder
-from wfjax.pipelines.batches import Pipeline
 from wfjax.progress import say
 from wfjax.settings.spec import Spec
 from wfjax.tasks.task import Examples
@@ -25,17 +25,11 @@ class Run:
         self, spec: Spec, dataset: Dataset, folder: RunFolder, trained_on: Metadata | None = None
     ) -> None:
         """`trained_on` keeps a model's own normalisation when `dataset` is another one."""
-        self._spec = dataclasses.replace(spec, train=spec.train.resolved(dataset.size("train")))
-        self._dataset, self._folder = dataset, folder
-        self._steps = make_steps(self._spec, trained_on or dataset.metadata)
-        self._batches = Pipeline(
-            dataset,
-            self._steps.task.features,
-            spec.train.batch_size,
-            spec.seed,
-            jax.process_index(),
-            jax.process_count(),
+        self._spec = dataclasses.replace(
+            spec, train=spec.train.resolved(max(dataset.size("train"), 1))
         )
+        self._dataset, self._folder = dataset, folder
+        self._steps, self._batches = assemble(self._spec, dataset, trained_on or dataset.metadata)
 
     def train(self) -> None:
         """Starts, or resumes from the latest checkpoint."""
@@ -50,7 +44,7 @@ class Run:
             if resumed:
                 state = checkpoints.load(resumed, self._abstract_state())
             else:
-                state = self._steps.initialize(self._sample)
+                state = self._initial_state()
             self._folder.write_record(
                 self._spec,
                 {"name": dataset.name, "path": dataset.path, "metadata": dataset.metadata},
@@ -69,8 +63,8 @@ class Run:
             if (step := checkpoints.best_step) is None:
                 raise UserError(f"{self._folder.path} has no checkpoint yet. Train it first.")
             state = checkpoints.load(step, self._abstract_state())
-        splits = [split for split in ("validation", "test") if self._dataset.size(split)]
-        scores = scoring.score(self._steps, state.variables, self._batches, splits)
+        splits = self._dataset.held_out_splits
+        scores = scoring.score(self._steps, state.predicting, self._batches, splits)
         return {
             "dataset": self._dataset.name,
             "generated": self._dataset.generated,
@@ -79,7 +73,17 @@ class Run:
 
     @functools.cached_property
     def _sample(self) -> Examples:
-        return self._steps.mesh.place(next(self._batches.training(range(1))))
+        return self._steps.mesh.place(
+            next(self._batches.evaluation(self._dataset.held_out_splits[0]))
+        )
+
+    def _initial_state(self) -> TrainState:
+        state: TrainState = self._steps.initialize(self._sample)
+        if getattr(self._spec.model, "initial_weights", ""):
+            # The average needs no such start: its first update replaces it.
+            variables = with_initial_weights(state.variables, self._spec.model)
+            return dataclasses.replace(state, variables=self._steps.mesh.replicate(variables))
+        return state
 
     def _abstract_state(self) -> TrainState:
         state: TrainState = self._steps.initialize.eval_shape(self._sample)

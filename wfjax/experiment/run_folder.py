@@ -31,6 +31,7 @@ _OUTPUTS = ("checkpoints/*", "metrics.jsonl", "results.json")
 # What may change when a run is resumed.
 _FREE_KEYS = {
     "source",
+    "events",
     "train.steps",
     "train.epochs",
     "train.precision",

@@ -19,6 +19,8 @@ PAPER_CHANNELS = (
 )
 # The fire layer on an input day: 1 for fire, 0 for none.
 PREVIOUS_FIRE = "previous_fire"
+# The first channels of every forest dataset.
+VISIBLE_BANDS = ("red", "green", "blue")
 
 
 def layer_of(channel: str) -> Layer:

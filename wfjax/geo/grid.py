@@ -102,7 +102,7 @@ class Grid:
         x, y = _apply(self.transform, cols, rows)
         if crs == self.crs:
             return x, y
-        x, y = _transformer(self.crs, crs).transform(x, y)
+        x, y = transformer(self.crs, crs).transform(x, y)
         reached = np.isfinite(x) & np.isfinite(y)
         return np.where(reached, x, np.nan), np.where(reached, y, np.nan)
 
@@ -168,7 +168,7 @@ def _metres_per_unit(crs: str) -> float:
 
 
 @functools.cache
-def _transformer(source: str, target: str) -> pyproj.Transformer:
+def transformer(source: str, target: str) -> pyproj.Transformer:
     return pyproj.Transformer.from_crs(source, target, always_xy=True)
 
 

@@ -12,6 +12,7 @@ class Kind(enum.StrEnum):
 
     CONTINUOUS = "continuous"
     DIRECTION = "direction"  # Degrees clockwise from north.
+    CLASSES = "classes"  # Codes or bits, which are never mixed.
     FIRE = "fire"  # The values in `wfjax.geo.fire`.
 
 
@@ -25,6 +26,7 @@ class Layer:
             raised to `low`.
         max_age_days: How long after its window has ended an image still stands for the present.
         step: A precision that loses nothing of note, and fits the range in 16 bits; 0 if unknown.
+        in_scenes: Whether each image covers a patch of its own, so that a date may have several.
     """
 
     name: str
@@ -36,6 +38,7 @@ class Layer:
     max_age_days: int = 0
     is_weather: bool = False
     step: float = 0.0
+    in_scenes: bool = False
 
     def possible(self, values: np.ndarray) -> np.ndarray:
         """Returns `values` with NaN in place of those that cannot be real."""
@@ -58,6 +61,32 @@ LAYERS = {
         Layer("erc", "ERC", 0, 250, undershoot=10, is_weather=True, step=0.01),
         Layer("population", "1/km2", 0, 65_000, max_age_days=3660),
         Layer("fire", "class", -1, 1, Kind.FIRE),
+        *(
+            Layer(band, "reflectance", -0.25, 1.62, step=5e-5, in_scenes=True)
+            for band in ("blue", "green", "red", "nir", "swir1", "swir2", "pan")
+        ),
+        Layer("qa", "bits", 0, 65_535, Kind.CLASSES, in_scenes=True),
+        Layer("land_cover", "class", 0, 32_767, Kind.CLASSES, max_age_days=36_600),
+        Layer("peat", "class", 0, 1, Kind.CLASSES),
+        Layer("road_distance", "km", 0, 5000),
+        Layer("city_travel_time", "min", 0, 65_000),
+        *(
+            Layer(flux, "W/m2", -3000, 10_000, step=0.4)
+            for flux in (
+                "longwave_down",
+                "longwave_up",
+                "shortwave_down",
+                "shortwave_up",
+                "latent_heat",
+                "sensible_heat",
+                "potential_evaporation",
+            )
+        ),
+        Layer("rain_rate", "mm/day", 0, 2000, step=0.1),
+        Layer("specific_humidity", "kg/kg", 0, 0.06, step=2e-6),
+        Layer("soil_moisture", "m3/m3", 0, 1.01, step=1e-4),
+        Layer("surface_pressure", "hPa", 300, 1100, step=0.05),
+        *(Layer(wind, "m/s", -100, 100, step=0.005) for wind in ("wind_east", "wind_north")),
     )
 }
 

@@ -37,6 +37,8 @@ class Raster:
 def resample(raster: Raster, target: Grid, kind: Kind = Kind.CONTINUOUS) -> Pixels:
     if kind is Kind.FIRE:
         return _resample_fire(raster, target)
+    if kind is Kind.CLASSES:
+        return _under_centres(raster, target)
     if kind is Kind.DIRECTION:
         angle = np.deg2rad(raster.values)
         east, north = (resample(Raster(f(angle), raster.grid), target) for f in (np.sin, np.cos))
@@ -60,12 +62,15 @@ def _resample_continuous(raster: Raster, target: Grid) -> Pixels:
     return (weights @ values.ravel() / divisor).reshape(target.shape)
 
 
+def _under_centres(raster: Raster, target: Grid) -> Pixels:
+    values = np.append(raster.values, np.float32("nan"))
+    return values.take(_nearest(raster.grid, target)).reshape(target.shape)
+
+
 def _resample_fire(raster: Raster, target: Grid) -> Pixels:
     """Takes the class under each pixel's centre, then adds any fire that the centres missed."""
-    values = np.append(raster.values, np.float32("nan"))
-    nearest = _nearest(raster.grid, target)
-    result = np.append(values.take(nearest), np.float32("nan"))
-    rows, cols = np.divmod(np.flatnonzero(values == fire.FIRE), raster.grid.width)
+    result = np.append(_under_centres(raster, target), np.float32("nan"))
+    rows, cols = np.divmod(np.flatnonzero(raster.values == fire.FIRE), raster.grid.width)
     if rows.size:
         centres = raster.grid.coordinates(rows + 0.5, cols + 0.5, target.crs)
         result[_flat_index(*target.positions(*centres), target)] = fire.FIRE

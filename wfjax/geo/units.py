@@ -13,6 +13,8 @@ _CONVERSIONS = {
         "degf f fahrenheit degreesf degreesfahrenheit": (5 / 9, -160 / 9),
     },
     "m": {"m metre metres meter meters": (1.0, 0.0), "ft foot feet": (0.3048, 0.0)},
+    "km": {"km kilometres kilometers": (1.0, 0.0), "m metres meters": (0.001, 0.0)},
+    "hPa": {"hpa mbar": (1.0, 0.0), "pa": (0.01, 0.0), "kpa": (10.0, 0.0)},
     "mm/day": {
         "mm/day mm mm/d mmday-1 mmd-1 kg/m2 kgm-2": (1.0, 0.0),
         "m m/day": (1000.0, 0.0),

@@ -1,6 +1,7 @@
 """Convolutions. Every formulation that is chosen for speed lives here, and nowhere else."""
 
 import functools
+import itertools
 
 import flax.linen as nn
 import jax
@@ -9,15 +10,17 @@ from jaxtyping import Array, Float
 
 Image = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "rows cols inputs outputs"]
+Taps = Float[Array, "size size channels"]
 Padding = tuple[tuple[int, int], tuple[int, int]]
 
+_LAYOUT = ("NHWC", "HWIO", "NHWC")
 
-def convolve(x: Image, kernel: Kernel) -> Image:
-    """Cross-correlation with an odd kernel, zero-padded to keep the size."""
-    rows, cols = kernel.shape[:2]
-    if rows == cols == 1:
-        return x @ kernel[0, 0]
-    return _convolve(x, kernel, ((rows // 2,) * 2, (cols // 2,) * 2))
+
+def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Image:
+    """Cross-correlation with an odd, square kernel, zero-padded equally on all sides."""
+    if len(kernel) == 1:
+        return x[:, ::stride, ::stride] @ kernel[0, 0]
+    return _convolve(x, kernel, _padding(len(kernel), dilation), stride, dilation)
 
 
 def convolve_upsampled(x: Image, kernel: Kernel) -> Image:
@@ -26,7 +29,7 @@ def convolve_upsampled(x: Image, kernel: Kernel) -> Image:
     A 3 x 3 window on doubled pixels sees only 2 x 2 different ones. Which taps share a pixel
     depends on whether the row and the column are odd, so there are four 2 x 2 kernels.
     """
-    if kernel.shape[0] == 1:
+    if len(kernel) == 1:
         return upsample(convolve(x, kernel))
 
     def merged(taps: Array, axis: int, odd: int) -> Array:
@@ -42,42 +45,145 @@ def convolve_upsampled(x: Image, kernel: Kernel) -> Image:
     return phases.reshape(batch, 2 * height, 2 * width, -1)
 
 
+def convolve_depthwise(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Image:
+    """`convolve` for each channel by itself. The kernel has one input."""
+
+    def grouped(x: Image, kernel: Kernel) -> Image:
+        return _convolve(x, kernel, _padding(len(kernel), dilation), stride, dilation, x.shape[-1])
+
+    def shifted(x: Image, kernel: Kernel) -> Image:
+        return _depthwise_by_shifts(x, kernel[:, :, 0], stride, dilation)
+
+    # XLA's CPU backend runs a grouped convolution, and above all its gradient, very slowly.
+    return jax.lax.platform_dependent(x, kernel, cpu=shifted, default=grouped)
+
+
 def upsample(x: Image) -> Image:
     """Doubles the size by repeating pixels."""
     return x.repeat(2, axis=1).repeat(2, axis=2)
 
 
+def resize(x: Image, height: int, width: int) -> Image:
+    return jax.image.resize(x, (len(x), height, width, x.shape[-1]), "bilinear")
+
+
 def max_pool(x: Image) -> Image:
     """Halves an even size."""
+    return _pairs(x).max(axis=(2, 4))
+
+
+def mean_pool(x: Image) -> Image:
+    return _pairs(x).mean(axis=(2, 4))
+
+
+def overlapping_max_pool(x: Image) -> Image:
+    """Halves the size with a 3 x 3 window."""
+    return nn.max_pool(x, (3, 3), (2, 2), _padding(3, 1))
+
+
+def _pairs(x: Image) -> Array:
     batch, height, width, channels = x.shape
-    return x.reshape(batch, height // 2, 2, width // 2, 2, channels).max(axis=(2, 4))
+    return x.reshape(batch, height // 2, 2, width // 2, 2, channels)
 
 
-def _convolve(x: Image, kernel: Kernel, padding: Padding) -> Image:
+def _padding(size: int, dilation: int) -> Padding:
+    reach = dilation * (size // 2)
+    return (reach, reach), (reach, reach)
+
+
+def _convolve(
+    x: Image, kernel: Kernel, padding: Padding, stride: int = 1, dilation: int = 1, groups: int = 1
+) -> Image:
     return jax.lax.conv_general_dilated(
-        x, kernel, (1, 1), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
+        x, kernel, (stride,) * 2, padding, None, (dilation,) * 2, _LAYOUT, groups
     )
 
 
+def _padded(x: Image, size: int, dilation: int) -> Image:
+    return jnp.pad(x, ((0, 0), *_padding(size, dilation), (0, 0)))
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
+def _depthwise_by_shifts(x: Image, taps: Taps, stride: int, dilation: int) -> Image:
+    batch, height, width, channels = x.shape
+    padded, terms = _padded(x, len(taps), dilation), []
+    for row, col in itertools.product(range(len(taps)), repeat=2):
+        top, left = row * dilation, col * dilation
+        limit = (batch, top + height, left + width, channels)
+        terms.append(
+            taps[row, col] * jax.lax.slice(padded, (0, top, left, 0), limit, (1, stride, stride, 1))
+        )
+    return functools.reduce(jnp.add, terms)
+
+
+def _depthwise_forward(
+    x: Image, taps: Taps, stride: int, dilation: int
+) -> tuple[Image, tuple[Image, Taps]]:
+    return _depthwise_by_shifts(x, taps, stride, dilation), (x, taps)
+
+
+def _depthwise_backward(
+    stride: int, dilation: int, saved: tuple[Image, Taps], cotangent: Image
+) -> tuple[Image, Taps]:
+    """Autodiff would hold a copy of the image for every tap, in both gradients."""
+    x, taps = saved
+    ends = ((0, (side - 1) % stride, stride - 1) for side in x.shape[1:3])
+    spread = jax.lax.pad(cotangent, jnp.zeros((), x.dtype), ((0, 0, 0), *ends, (0, 0, 0)))
+    x_gradient = _depthwise_by_shifts(spread, taps[::-1, ::-1], 1, dilation)
+
+    padded = _padded(x, len(taps), dilation)
+
+    def tap_gradient(tap: Array) -> Array:
+        top, left = (dilation * each for each in jnp.divmod(tap, len(taps)))
+        seen = jax.lax.dynamic_slice(
+            padded, (0, top, left, 0), x.shape, allow_negative_indices=False
+        )
+        return (seen[:, ::stride, ::stride] * cotangent).sum((0, 1, 2))
+
+    return x_gradient, jax.lax.map(tap_gradient, jnp.arange(len(taps) ** 2)).reshape(taps.shape)
+
+
+_depthwise_by_shifts.defvjp(_depthwise_forward, _depthwise_backward)
+
+
 class Conv(nn.Module):
-    """A convolution without bias. Parameters are float32; arithmetic is in the input's type."""
+    """Parameters are float32; arithmetic is in the input's type."""
 
     features: int
     size: int = 3
+    stride: int = 1
+    dilation: int = 1
+    use_bias: bool = False
 
     @nn.compact
     def __call__(self, x: Image | None, coarse: Image | None = None) -> Image:
         """Convolves `concatenate([upsample(coarse), x])` without forming it. Either may be None."""
-        parts = [
-            (f, part)
-            for f, part in ((convolve_upsampled, coarse), (convolve, x))
-            if part is not None
-        ]
-        inputs = sum(part.shape[-1] for _, part in parts)
-        shape = (self.size, self.size, inputs, self.features)
+        coarse_inputs, inputs = (0 if part is None else part.shape[-1] for part in (coarse, x))
+        shape = (self.size, self.size, coarse_inputs + inputs, self.features)
         kernel = self.param("kernel", nn.initializers.glorot_uniform(), shape)
-        kernels = jnp.split(kernel, [parts[0][1].shape[-1]][: len(parts) - 1], axis=2)
-        results = [
-            f(part, k.astype(part.dtype)) for (f, part), k in zip(parts, kernels, strict=True)
-        ]
-        return functools.reduce(jnp.add, results)
+        terms = []
+        if coarse is not None:
+            terms.append(
+                convolve_upsampled(coarse, kernel[:, :, :coarse_inputs].astype(coarse.dtype))
+            )
+        if x is not None:
+            own = kernel[:, :, coarse_inputs:].astype(x.dtype)
+            terms.append(convolve(x, own, self.stride, self.dilation))
+        if self.use_bias:
+            terms.append(
+                self.param("bias", nn.initializers.zeros, shape[-1:]).astype(terms[0].dtype)
+            )
+        return functools.reduce(jnp.add, terms)
+
+
+class DepthwiseConv(nn.Module):
+    size: int
+    stride: int = 1
+    dilation: int = 1
+
+    @nn.compact
+    def __call__(self, x: Image) -> Image:
+        kernel = self.param(
+            "kernel", nn.initializers.he_normal(), (self.size, self.size, 1, x.shape[-1])
+        )
+        return convolve_depthwise(x, kernel.astype(x.dtype), self.stride, self.dilation)

@@ -1,18 +1,16 @@
 """Batches of NumPy arrays, as they are stored: normalising and augmenting are the device's job."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-import tensorflow_datasets as tfds
 
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError
+from wfjax.pipelines.decoding import Decoder, Examples
 from wfjax.pipelines.order import Pieces, pieces_between, training_pieces
-
-Examples = dict[str, Any]
 
 # TensorFlow would otherwise take an accelerator's memory before JAX does.
 tf.config.set_visible_devices([], "GPU")
@@ -22,14 +20,10 @@ _PREFETCH_BATCHES = 2
 
 @dataclasses.dataclass(frozen=True)
 class Pipeline:
-    """One host's rows of every global batch.
-
-    Attributes:
-        features: The top-level features to decode.
-    """
+    """One host's rows of every global batch."""
 
     dataset: Dataset
-    features: Sequence[str]
+    decode: Decoder
     batch_size: int
     seed: int
     host: int = 0
@@ -45,7 +39,13 @@ class Pipeline:
         pieces = training_pieces(lengths, self.batch_size, self.seed, steps)
         own_rows = self.host * self._rows + np.arange(self._rows + 1)
         records = self._records("train", pieces, np.searchsorted(pieces.row, own_rows))
-        return self._batches(records.map(lambda record: (record, 1.0)))
+
+        def decode(index: tf.Tensor, record: tf.Tensor) -> Examples:
+            step, row = steps.start + index // self._rows, own_rows[0] + index % self._rows
+            seed = tf.stack([tf.constant(self.seed, tf.int64), step * self.batch_size + row])
+            return self.decode(record, seed) | {"weight": 1.0}
+
+        return self._batches(records.enumerate(), decode)
 
     def evaluation(self, split: str, limit: int | None = None) -> Iterator[Examples]:
         """Each example of a split once, or the first `limit`. Padding has `weight` 0.
@@ -59,7 +59,10 @@ class Pipeline:
         records = self._records(split, own, [0, len(own.row)]).map(lambda record: (record, 1.0))
         filler = self._records(split, pieces_between(lengths, 0, 1), [0, 1]).cache()
         padding = filler.repeat().map(lambda record: (record, 0.0))
-        return self._batches(records.concatenate(padding).take(share))
+        return self._batches(
+            records.concatenate(padding).take(share),
+            lambda record, weight: self.decode(record, None) | {"weight": weight},
+        )
 
     def _records(self, split: str, pieces: Pieces, row_starts: Any) -> tf.data.Dataset:
         """Serialised examples, one from each row in turn."""
@@ -80,13 +83,11 @@ class Pipeline:
             deterministic=True,
         )
 
-    def _batches(self, weighted_records: tf.data.Dataset) -> Iterator[Examples]:
-        stored = self.dataset.info.features
-        features = tfds.features.FeaturesDict({name: stored[name] for name in self.features})
-        batches = weighted_records.map(
-            lambda record, weight: features.deserialize_example(record) | {"weight": weight},
-            num_parallel_calls=tf.data.AUTOTUNE,
-        ).batch(self._rows, drop_remainder=True)
+    def _batches(
+        self, items: tf.data.Dataset, decode: Callable[..., Examples]
+    ) -> Iterator[Examples]:
+        examples = items.map(decode, num_parallel_calls=tf.data.AUTOTUNE)
+        batches = examples.batch(self._rows, drop_remainder=True)
         try:
             yield from batches.prefetch(_PREFETCH_BATCHES).as_numpy_iterator()
         except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:

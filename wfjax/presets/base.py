@@ -17,7 +17,11 @@ def default_config(dataset_name: str) -> ConfigDict:
 
 
 def with_variant(config: ConfigDict, variant: str, variants: Mapping[str, Changes]) -> ConfigDict:
-    """Applies what follows the colon in `--config=FILE:variant`. Commas join several."""
-    for name in filter(None, variant.split(",")):
-        config.update_from_flattened_dict(dict(choose(variants, name, "config variant")))
+    """Applies what follows the colon in `--config=FILE:variant`.
+
+    Commas join several. They apply in the order of `variants`, however they were typed.
+    """
+    chosen = {name: choose(variants, name, "config variant") for name in variant.split(",") if name}
+    for name in variants:
+        config.update_from_flattened_dict(dict(chosen.get(name, {})))
     return config

@@ -5,7 +5,7 @@ import typing
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
-from wfjax.errors import UserError, choose, require
+from wfjax.errors import UserError, choose, require, require_between
 
 T = TypeVar("T")
 
@@ -22,6 +22,11 @@ def unpack(cls: type[T], values: Mapping[str, Any], section: str) -> T:
         optional = field.default is not dataclasses.MISSING or callable(field.default_factory)
         require(optional or field.name in fields, f"Set {section}.{field.name}.")
     return cls(**fields)
+
+
+def check_ranges(settings: object, section: str, ranges: Mapping[str, tuple[float, float]]) -> None:
+    for name, (low, high) in ranges.items():
+        require_between(f"{section}.{name}", getattr(settings, name), low, high)
 
 
 def typed(value: Any, hint: Any, key: str) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from wfjax.errors import choose, require, require_between
-from wfjax.settings import wildfire
+from wfjax.settings import forest, wildfire
 from wfjax.settings.fields import typed, unpack
 from wfjax.settings.training import TrainSettings
 
@@ -25,7 +25,14 @@ SECTIONS = {
     "next_day_wildfire_spread": Sections(
         wildfire.NdwsSettings, wildfire.EncoderDecoderSettings, wildfire.FireTaskSettings
     ),
+    "forestnet": Sections(
+        forest.DriverSettings, forest.ForestNetSettings, forest.DriverTaskSettings
+    ),
+    "land_cover": Sections(
+        forest.LandCoverSettings, forest.SegmenterSettings, forest.SegmentationSettings
+    ),
 }
+_TEXT_KEYS = ("source", "events", "pretraining")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +44,8 @@ class Spec:
     train: TrainSettings
     seed: int = 0
     source: str = ""
+    events: str = ""
+    pretraining: str = ""
 
     def check(self) -> "Spec":
         """Checks the sections against each other, once all overrides are in."""
@@ -47,6 +56,10 @@ class Spec:
                 f"model.recurrent is {self.model.recurrent}, with {input_days} day(s) of input. "
                 "A ConvLSTM needs data.input_days above 1, and only it can take them.",
             )
+        require(
+            not self.events or isinstance(self.data, forest.ImagerySettings),
+            f"{self.dataset_name} takes no --events.",
+        )
         return self
 
     @classmethod
@@ -56,16 +69,18 @@ class Spec:
     @classmethod
     def from_dict(cls, config: Mapping[str, Any]) -> "Spec":
         for key in config:
-            choose(dict.fromkeys([*Sections._fields, "seed", "source"]), key, "config key")
+            choose(dict.fromkeys([*Sections._fields, "seed", *_TEXT_KEYS]), key, "config key")
         values = {section: dict(config.get(section, {})) for section in Sections._fields}
         name = values["data"].pop("name", "")
         classes = choose(SECTIONS, name, "data.name")._asdict()
+        if name == "forestnet" and "name" in values["model"]:
+            classes["model"] = forest.BaselineSettings
         seed = typed(config.get("seed", 0), int, "seed")
         require_between("seed", seed, 0, 2**31 - 1)
         return cls(
             dataset_name=name,
             seed=seed,
-            source=typed(config.get("source", ""), str, "source"),
+            **{key: typed(config.get(key, ""), str, key) for key in _TEXT_KEYS},
             **{key: unpack(classes[key], values[key], key) for key in values},
         )
 

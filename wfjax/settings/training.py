@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Literal
 
-from wfjax.errors import require_between
+from wfjax.settings.fields import check_ranges
 
 MAX_STEPS = 10_000_000
 
@@ -18,23 +18,26 @@ class TrainSettings:
     learning_rate: float = 1e-4
     schedule: Literal["constant", "cosine"] = "constant"
     weight_decay: float = 0.0
+    average_decay: float = 0.0
+    frozen: tuple[str, ...] = ()
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     evaluate_every_steps: int = 0
     log_every_steps: int = 50
     checkpoint_every_steps: int = 1000
 
     def __post_init__(self) -> None:
-        for name, (low, high) in {
+        ranges = {
             "batch_size": (1, 65_536),
             "epochs": (1, 100_000),
             "steps": (0, MAX_STEPS),
             "learning_rate": (0, float("inf")),
             "weight_decay": (0, 100),
+            "average_decay": (0, 0.99999),
             "evaluate_every_steps": (0, MAX_STEPS),
             "log_every_steps": (1, MAX_STEPS),
             "checkpoint_every_steps": (1, MAX_STEPS),
-        }.items():
-            require_between(f"train.{name}", getattr(self, name), low, high)
+        }
+        check_ranges(self, "train", ranges)
 
     def resolved(self, training_examples: int) -> "TrainSettings":
         epoch_steps = -(-training_examples // self.batch_size)

@@ -9,6 +9,7 @@ from wfjax.geo.channels import PAPER_CHANNELS, PREVIOUS_FIRE, layer_of
 from wfjax.geo.period import Date, Period, days, parse_date
 from wfjax.geo.region import Box
 from wfjax.settings.assets import resolve_assets
+from wfjax.settings.fields import check_ranges
 
 WIDTH_SCHEMES = ((64, 128, 256, 256), (32, 64, 128, 256, 256), (64, 128, 256, 512, 512))
 
@@ -38,7 +39,7 @@ class WildfireSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, (low, high) in {
+        ranges = {
             "input_days": (1, 60),
             "label_days": (1, 60),
             "lead_days": (1, 60),
@@ -49,8 +50,8 @@ class WildfireSettings:
             "no_fire_ratio": (0, 100),
             "max_fire_tiles_per_date": (0, 1_000_000),
             "seed": (0, 2**31 - 1),
-        }.items():
-            require_between(f"data.{name}", getattr(self, name), low, high)
+        }
+        check_ranges(self, "data", ranges)
         self._check_channels()
         self._check_splits()
         resolve_assets(self.assets)

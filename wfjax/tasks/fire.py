@@ -14,10 +14,10 @@ from wfjax.geo.layers import Kind
 from wfjax.settings.wildfire import FireTaskSettings
 from wfjax.tasks import binary_scores, encoding, fire_baselines
 from wfjax.tasks.fire_baselines import Logits, Predictor
+from wfjax.tasks.pictures import PICTURED_TILES, contact_sheet
 from wfjax.tasks.symmetry import Symmetry
 from wfjax.tasks.task import Batch, Counts, Examples, Loss, Picture, Scores
 
-_PICTURED_TILES = 8
 _IGNORED_GREY = 0.35
 
 
@@ -26,7 +26,6 @@ class FireTask:
     channels: tuple[Channel, ...]
     settings: FireTaskSettings = dataclasses.field(default_factory=FireTaskSettings)
 
-    features = ("inputs", "label")
     selection_score = "roc_auc"
 
     def prepare(self, examples: Examples, key: PRNGKeyArray | None = None) -> Batch:
@@ -58,16 +57,11 @@ class FireTask:
     def picture(self, outputs: Logits, batch: Batch) -> Picture:
         """The tiles with most fire: labels above, probabilities below, on a square root scale."""
         fire_pixels = (batch.labels * batch.weights).sum((1, 2))
-        shown = jnp.argsort(-fire_pixels)[:_PICTURED_TILES]
+        shown = jnp.argsort(-fire_pixels)[:PICTURED_TILES]
         heat = jnp.stack([batch.labels[shown], jnp.sqrt(jax.nn.sigmoid(outputs[shown]))])
         colours = (3 * heat[..., None] - jnp.array([0, 1, 2.5])).clip(0, 1)
         labels = jnp.where(batch.weights[shown, ..., None] > 0, colours[0], _IGNORED_GREY)
-        framed = jnp.pad(
-            jnp.stack([labels, colours[1]]),
-            ((0, 0), (0, 0), (1, 1), (1, 1), (0, 0)),
-            constant_values=1,
-        )
-        return (255 * jnp.hstack(list(jnp.concatenate(list(framed), axis=1)))).astype(jnp.uint8)
+        return contact_sheet([labels, colours[1]])
 
     def summarize(self, counts: Counts, validation: Counts) -> Scores:
         return binary_scores.summarize(counts["histogram"], validation["histogram"])

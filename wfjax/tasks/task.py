@@ -17,7 +17,7 @@ class Batch(NamedTuple):
     """Models see `inputs` only. Weight 0 marks whatever is neither learnt from nor scored."""
 
     inputs: PyTree[Array]
-    labels: Array
+    labels: PyTree[Array]
     weights: Array
 
 
@@ -30,10 +30,6 @@ class Loss(NamedTuple):
 
 class Task(Protocol):
     """Everything but `summarize` and `baselines` is traced by `jax.jit`."""
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        """The dataset's features that `prepare` reads."""
 
     @property
     def selection_score(self) -> str:

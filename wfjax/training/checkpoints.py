@@ -2,13 +2,17 @@
 
 import math
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+import jax
+import numpy as np
 import orbax.checkpoint.experimental.v1 as ocp
 from etils import epath
 
 from wfjax.errors import UserError
 from wfjax.training.state import TrainState
+
+T = TypeVar("T")
 
 _LATEST_KEPT = 2
 
@@ -60,10 +64,15 @@ class Checkpoints:
         """Returns once the state is copied from the devices. Writing goes on in the background."""
         self._checkpointer.save_async(step, state, metrics=metrics, force=True)
 
-    def load(self, step: int, like: TrainState) -> TrainState:
+    def load_as_arrays(self, step: int) -> dict[str, Any]:
+        """A state's fields as NumPy arrays, for a reader that does not have its model."""
+        stored = self._checkpointer.metadata(step).metadata
+        return self.load(step, jax.tree.map(lambda each: np.empty(each.shape, each.dtype), stored))
+
+    def load(self, step: int, like: T) -> T:
         """Restores onto the shardings of `like`, whatever devices the checkpoint came from."""
         try:
-            state: TrainState = self._checkpointer.load(step, like)
+            state: T = self._checkpointer.load(step, like)
         except Exception as error:  # Orbax and TensorStore report damage in many ways.
             path = self._checkpointer.directory / str(step)
             raise UserError(

@@ -127,7 +127,7 @@ class Loop:
     def _validate(
         self, state: TrainState, step: int, writer: MetricsWriter
     ) -> dict[str, float | None]:
-        steps, variables = self.steps, state.variables
+        steps, variables = self.steps, state.predicting
         batches = steps.mesh.prefetch(self.batches.evaluation("validation"))
         first = next(batches)
         picture = steps.picture(steps.predict(variables, first), first)

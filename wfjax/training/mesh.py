@@ -33,6 +33,10 @@ class DataMesh:
             f"train.batch_size is {batch_size}; make it a multiple of the {devices} devices.",
         )
 
+    def replicate(self, arrays: Any) -> Any:
+        """Every host must pass the same values."""
+        return jax.make_array_from_process_local_data(self.replicated, arrays)
+
     def place(self, examples: Examples) -> Examples:
         """Joins each host's rows into one global batch."""
         placed: Examples = jax.make_array_from_process_local_data(self.by_example, examples)

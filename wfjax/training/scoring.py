@@ -14,7 +14,7 @@ _BASELINE_TRAINING_EXAMPLES = 4096
 def score(
     steps: Steps, variables: Variables, batches: Batches, splits: list[str]
 ) -> dict[str, Scores]:
-    """Scores each of `splits`, which must include validation."""
+    """Scores each of `splits`. Anything tuned is tuned on the first."""
     task, prefetch = steps.task, steps.mesh.prefetch
     baselines = task.baselines(prefetch(batches.evaluation("train", _BASELINE_TRAINING_EXAMPLES)))
 
@@ -32,7 +32,7 @@ def score(
         )
 
     counts = {split: count(split) for split in splits}
-    tuning = counts["validation"]
+    tuning = counts[splits[0]]
     return {
         split: task.summarize(own["model"], tuning["model"])
         | {

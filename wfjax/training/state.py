@@ -14,8 +14,15 @@ class TrainState:
 
     Attributes:
         variables: Flax's collections: `params`, and any that the model updates by itself.
+        averaged: Their moving average over steps, if the run keeps one.
     """
 
     step: Int[Array, ""]
     variables: Variables
     optimizer_state: Any
+    averaged: Variables | None = None
+
+    @property
+    def predicting(self) -> Variables:
+        """The variables that are evaluated, and used once training is over."""
+        return self.averaged or self.variables

@@ -32,9 +32,10 @@ class Steps:
         optimizer: optax.GradientTransformation,
         mesh: DataMesh,
         seed: int,
+        average_decay: float = 0.0,
     ) -> None:
         self.model, self.task, self.mesh = model, task, mesh
-        self._optimizer, self._seed = optimizer, seed
+        self._optimizer, self._seed, self._average_decay = optimizer, seed, average_decay
         # It runs once, and optimising a random draw for every parameter takes many seconds.
         self.initialize = self.compile(self._initialize, compiler_options=_COMPILE_QUICKLY)
         self.train = self.compile(self._train, donate_argnums=0)
@@ -48,7 +49,8 @@ class Steps:
     def _initialize(self, examples: Examples) -> TrainState:
         variables = self.model.init(jax.random.key(self._seed), self.task.prepare(examples).inputs)
         optimizer_state = self._optimizer.init(variables["params"])
-        return TrainState(jnp.zeros((), jnp.int32), dict(variables), optimizer_state)
+        averaged = dict(variables) if self._average_decay else None
+        return TrainState(jnp.zeros((), jnp.int32), dict(variables), optimizer_state, averaged)
 
     def _train(self, state: TrainState, examples: Examples) -> tuple[TrainState, StepReport]:
         step_key = jax.random.fold_in(jax.random.key(self._seed), state.step)
@@ -71,7 +73,12 @@ class Steps:
         updates, optimizer_state = self._optimizer.update(gradients, state.optimizer_state, params)
         variables = updated | {"params": optax.apply_updates(params, updates)}
         finite = jnp.isfinite(loss + optax.tree.sum(variables["params"]))
-        return TrainState(state.step + 1, variables, optimizer_state), StepReport(loss, finite)
+        # The decay starts low, so that the average soon forgets the initial weights.
+        decay = jnp.minimum(self._average_decay, state.step / (state.step + 9))
+        averaged = state.averaged and optax.incremental_update(variables, state.averaged, 1 - decay)
+        return TrainState(state.step + 1, variables, optimizer_state, averaged), StepReport(
+            loss, finite
+        )
 
     def evaluate(self, variables: Variables, examples: Examples) -> Counts:
         counts: Counts = self.count(self.predict(variables, examples), examples)

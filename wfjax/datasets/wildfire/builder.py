@@ -28,6 +28,7 @@ from wfjax.geo.channels import Channel, layer_of
 from wfjax.geo.grid import Window
 from wfjax.settings.assets import resolve_assets
 from wfjax.settings.fields import unpack
+from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source
 from wfjax.sources.base import LayerInfo, RasterSource
@@ -37,7 +38,7 @@ from wfjax.sources.earth_engine.source import EarthEngineSource
 _TILES_PER_JOB = 8
 # For a dry run's guess: a day of a busy September week, over the US grid. A week has about the
 # square root of seven times as many.
-_FIRE_TILES_PER_KM2 = 5e-6
+_FIRE_TILES_PER_KM2 = 4.4e-6
 
 
 def _recipe(settings: WildfireSettings, source: RasterSource) -> Recipe:
@@ -103,8 +104,8 @@ class WildfireLikelihood(Builder):
         self._original_state |= {"source": source}
 
     @classmethod
-    def from_source(cls, source: str, settings: WildfireSettings, data_dir: str) -> Self:
-        return cls(source=source, settings=dataclasses.asdict(settings), data_dir=data_dir)
+    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
+        return cls(source=spec.source, settings=dataclasses.asdict(spec.data), data_dir=data_dir)
 
     def estimate(self) -> Estimate:
         settings, grid, dates = self._settings, self._survey.grid, self._survey.all_dates

@@ -1,0 +1,42 @@
+"""ForestNet (Irvin et al. 2020): the last row of Table 2, with the other CNN rows as variants."""
+
+from ml_collections import ConfigDict
+
+from wfjax.presets import forest
+from wfjax.presets.base import with_variant
+
+PRETRAINED = {"model.fusion": False}
+SCENES = PRETRAINED | {"model.initial_weights": "", "pretraining": ""}
+CNN = SCENES | {"task.scene_augmentation": False}
+# Fine-tuning on the visible bands, sized for half an hour on two cores.
+IMAGENET = SCENES | {
+    "model.initial_weights": "imagenet",
+    "model.decoder_width": 64,
+    "model.test_flips": True,
+    "task.loss": "cross_entropy",
+    "task.class_balance": 0.5,
+    "task.salt_and_pepper": 0.0,
+    "task.cloud": 0.0,
+    "task.fog": 0.0,
+    "train.epochs": 18,
+    "train.average_decay": 0.99,
+    "train.frozen": tuple(
+        f"segmenter/backbone/{name}" for name in ("conv_stem", "bn1", "blocks.0", "blocks.1")
+    ),
+    "train.evaluate_every_steps": 520,
+}
+DEMO = (
+    forest.DEMO_DRIVER_DATA
+    | forest.DEMO_NETWORK
+    | {"model.initial_weights": "", "pretraining": "landcover:demo"}
+)
+
+
+def get_config(variant: str = "") -> ConfigDict:
+    config = forest.network_config("forestnet")
+    config.model.fusion = True
+    config.model.initial_weights = "runs/landcover"
+    config.task.scene_augmentation = True
+    config.train.epochs = 100
+    variants = {"demo": DEMO, "pt": PRETRAINED, "sda": SCENES, "cnn": CNN, "imagenet": IMAGENET}
+    return with_variant(config, variant, variants)

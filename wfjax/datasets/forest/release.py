@@ -1,0 +1,69 @@
+"""The TFDS builder for the ForestNet release, and for users' sets in its layout."""
+
+import dataclasses
+import functools
+import pathlib
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from etils import epath
+
+from wfjax import files
+from wfjax.datasets.builder import Estimate, Recipe
+from wfjax.datasets.forest import release_files
+from wfjax.datasets.forest.drivers import Chip, DriverBuilder, require_regions
+from wfjax.datasets.stored import default_data_dir
+from wfjax.errors import require
+from wfjax.events.event import Event
+from wfjax.events.release import REGION_FILE, RELEASE_URL, Release
+from wfjax.settings.fields import unpack
+from wfjax.settings.forest import DriverSettings
+from wfjax.settings.spec import Spec
+from wfjax.sources.base import FetchCost
+
+
+def open_release(address: str, data_dir: str | None) -> Release:
+    folder = epath.Path(data_dir or default_data_dir())
+    return Release(
+        address, pathlib.Path(files.cache_dir() if files.is_remote(folder) else folder, "downloads")
+    )
+
+
+class Forestnet(DriverBuilder):
+    DESCRIPTION = (
+        "Landsat 8 images of forest loss, labelled with its driver. The authors' release is CC BY "
+        "4.0, with labels by Austin et al. (2019)."
+    )
+    IMAGE_SCALE = "as in the release"
+    SOURCE_EXAMPLES = (RELEASE_URL, "FOLDER_OR_ZIP", "ee:CLOUD_PROJECT --events=FILE", "demo")
+
+    def __init__(
+        self,
+        *,
+        source: str = "",
+        settings: Mapping[str, Any] | None = None,
+        config: Any = None,
+        data_dir: str | None = None,
+        **tfds_options: Any,
+    ) -> None:
+        require(source, f"Pass source=, the release's folder or zip, or {RELEASE_URL}")
+        chosen = unpack(DriverSettings, settings or {}, "data")
+        self._release = release = open_release(source, data_dir)
+        self._set_events(release.events(), chosen, source)
+        for event in self._events:
+            release_files.composite_name(release, event)
+        require_regions(self._events, lambda event: REGION_FILE in release.listing(event), chosen)
+        self._layout = release_files.layout_of(release, self._events, chosen.region_radius_m)
+        recipe = Recipe.identified("events", chosen, "files", release.identity)
+        super().__init__(config=recipe, data_dir=data_dir, **tfds_options)
+
+    @classmethod
+    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
+        return cls(source=spec.source, settings=dataclasses.asdict(spec.data), data_dir=data_dir)
+
+    def estimate(self) -> Estimate:
+        return Estimate(FetchCost(), len(self._events), self._example_bytes)
+
+    def _chip_jobs(self) -> tuple[Callable[[Any], Chip], list[tuple[Event, Any]]]:
+        chip_of = functools.partial(release_files.read_chip, self._release, self._layout.shape)
+        return chip_of, [(event, event) for event in self._events]

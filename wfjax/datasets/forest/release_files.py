@@ -1,0 +1,189 @@
+"""One event's images and predictors, from the files of the ForestNet release."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import pyproj
+
+from wfjax.datasets.forest.drivers import (
+    INFRARED_MAPS,
+    TERRAIN_MAPS,
+    Chip,
+    Layout,
+    Rgb,
+    infrared_maps,
+    terrain_maps,
+)
+from wfjax.errors import UserError, require
+from wfjax.events.event import Event
+from wfjax.events.release import Release
+from wfjax.geo.period import Date
+
+_CLIMATE_VALUES = 84
+_SCENE_NAME = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d).*\.png")
+_MAX_IMAGE_SIDE = 2048
+
+
+def layout_of(release: Release, events: Sequence[Event], region_radius_m: float) -> Layout:
+    """Has a place for each predictor that any training event has."""
+    events = [event for event in events if event.split == "train"] or events
+
+    def names(subfolder: str) -> set[str]:
+        return {name for event in events for name in release.listing(event, subfolder)}
+
+    auxiliary = names("auxiliary")
+    maps = TERRAIN_MAPS * ("srtm.npy" in auxiliary) + INFRARED_MAPS * (
+        "composite.npy" in names("images/infrared")
+    )
+    values = [
+        *(f"climate_{index:02}" for index in range(_CLIMATE_VALUES * ("ncep.npy" in auxiliary))),
+        *(
+            f"climate_{name[:-4]}"
+            for name in sorted(names("auxiliary/ncep"))
+            if name.endswith(".npy")
+        ),
+        *["peat"] * ("peat.json" in auxiliary),
+        *["road_distance", "city_distance"] * ("osm.json" in auxiliary),
+    ]
+    return Layout(image_shape(release, events[0]), maps, tuple(values), region_radius_m)
+
+
+def image_shape(release: Release, event: Event) -> tuple[int, int]:
+    height, width, _ = _image(release, composite_name(release, event)).shape
+    return height, width
+
+
+def composite_name(release: Release, event: Event) -> str:
+    name = release.listing(event, "images/visible").get("composite.png")
+    if name is None:
+        raise UserError(
+            f"{event.origin}: there is no {event.folder}/images/visible/composite.png. Check example_path."
+        )
+    return name
+
+
+def read_chip(release: Release, shape: tuple[int, int], event: Event) -> Chip:
+    def image(name: str) -> Rgb:
+        pixels = _image(release, name)
+        require(
+            pixels.shape[:2] == shape,
+            f"{release.describe(name)} is {pixels.shape[:2]}, and other images are {shape}. Make all one size.",
+        )
+        return pixels
+
+    composite = image(composite_name(release, event))
+    scenes = [
+        (
+            _parsed(
+                release, name, "an image named YYYY_MM_DD_*.png", lambda _, file=file: _date(file)
+            ),
+            image(name),
+        )  # type: ignore[misc]
+        for file, name in release.listing(event, "images/visible").items()
+        if file.endswith(".png") and file != "composite.png"
+    ]
+    maps = {}
+    if name := release.listing(event, "auxiliary").get("srtm.npy"):
+        elevation, aspect, slope = _array(release, name, (3, *shape))
+        maps |= terrain_maps(elevation, slope / 100, aspect / 100)
+    if name := release.listing(event, "images/infrared").get("composite.npy"):
+        nir, swir1, swir2 = np.moveaxis(_array(release, name, (*shape, 3)), -1, 0)
+        maps |= infrared_maps(nir, swir1, swir2, composite[..., 0])
+    return Chip(composite, scenes, release.region(event), maps, _values(release, event))
+
+
+def _values(release: Release, event: Event) -> dict[str, float]:
+    auxiliary, values = release.listing(event, "auxiliary"), {}
+    if name := auxiliary.get("ncep.npy"):
+        values |= {
+            f"climate_{i:02}": value
+            for i, value in enumerate(_array(release, name, (_CLIMATE_VALUES,)))
+        }
+    for file, name in release.listing(event, "auxiliary/ncep").items():
+        if file.endswith(".npy"):
+            values[f"climate_{file[:-4]}"] = _array(release, name, ()).item()
+    if name := auxiliary.get("peat.json"):
+        values["peat"] = _parsed(
+            release, name, '{"peat": true or false}', lambda raw: float(json.loads(raw)["peat"])
+        )
+    if name := auxiliary.get("osm.json"):
+        values |= _parsed(
+            release,
+            name,
+            "JSON with places' lat and lon",
+            lambda raw: _distances_km(json.loads(raw), event),
+        )
+    return values
+
+
+def _distances_km(places: dict[str, Any], event: Event) -> dict[str, float]:
+    geod, keys = (
+        pyproj.Geod(ellps="WGS84"),
+        {"road_distance": "closest_street", "city_distance": "closest_city"},
+    )
+    return {
+        name: geod.inv(event.longitude, event.latitude, float(place["lon"]), float(place["lat"]))[2]
+        / 1000
+        for name, key in keys.items()
+        if (place := places.get(key))
+    }
+
+
+def _date(file: str) -> Date:
+    match = _SCENE_NAME.fullmatch(file)
+    if not match:
+        raise ValueError("its name has no date")
+    return Date(*map(int, match.groups()))
+
+
+def _image(release: Release, name: str) -> Rgb:
+    def decode(content: bytes) -> Rgb:
+        image = PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
+        if max(image.size) > _MAX_IMAGE_SIDE:
+            raise ValueError(f"it is over {_MAX_IMAGE_SIDE} pixels a side")
+        if image.mode.startswith(
+            "I"
+        ):  # Pillow would clip 16-bit grey, though it scales 16-bit colour.
+            image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return np.asarray(image.convert("RGB"))
+
+    pixels: Rgb = _parsed(release, name, "a whole PNG image", decode)
+    return pixels
+
+
+def _array(release: Release, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    def decode(content: bytes) -> np.ndarray:
+        array = np.load(io.BytesIO(content), allow_pickle=False).squeeze().astype(np.float32)
+        if array.shape != shape:
+            raise ValueError(f"its shape is {array.shape}")
+        return array
+
+    array: np.ndarray = _parsed(release, name, f"a NumPy array of numbers of shape {shape}", decode)
+    return array
+
+
+def _parsed(release: Release, name: str, expected: str, parse: Callable[[bytes], Any]) -> Any:
+    content = release.read(name)
+    try:
+        return parse(content)
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        SyntaxError,
+        PIL.Image.DecompressionBombError,
+    ) as error:
+        cause = (
+            "it is not one" if isinstance(error, PIL.UnidentifiedImageError) else str(error)[:100]
+        )
+        raise UserError(
+            f"{release.describe(name)} should be {expected} ({cause}). Replace or remove it."
+        ) from None

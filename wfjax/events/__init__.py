@@ -1,0 +1,1 @@
+"""Forest loss events, from the files that people keep them in."""

@@ -1,0 +1,167 @@
+"""The layout of the ForestNet release, in a folder, in a zip file or at an address."""
+
+import collections
+import dataclasses
+import os
+import pathlib
+import posixpath
+import tempfile
+import zipfile
+import zlib
+from typing import Any
+
+import requests
+import shapely
+from etils import epath
+
+from wfjax import files
+from wfjax.errors import UserError, require
+from wfjax.events.event import Event
+from wfjax.events.pickles import read_region
+from wfjax.events.table import read_table
+from wfjax.progress import progress
+
+RELEASE_URL = "http://download.cs.stanford.edu/deep/ForestNetDataset.zip"
+REGION_FILE = "forest_loss_region.pkl"
+
+_TABLES = {
+    "train.csv": "train",
+    "val.csv": "validation",
+    "validation.csv": "validation",
+    "test.csv": "test",
+}
+_MAX_FILE_BYTES = 200_000_000
+
+
+class Release:
+    """Files are found in any letter case. Nothing is unpacked, and no path can lead outside."""
+
+    def __init__(self, address: str, downloads: pathlib.Path) -> None:
+        self._address, self._downloads = address, downloads
+        is_url = address.startswith(("http://", "https://"))
+        self._path = (
+            _download(address, downloads)
+            if is_url
+            else pathlib.Path(address).expanduser().absolute()
+        )
+        require(
+            self._path.exists(),
+            f"{address} does not exist. Give the release's folder or zip, or {RELEASE_URL}",
+        )
+        self._zip = None
+        if self._path.is_dir():
+            found = {
+                each.relative_to(self._path).as_posix(): each.stat()
+                for each in _files_under(self._path)
+            }
+            self._stamps = {name: (stat.st_size, stat.st_mtime_ns) for name, stat in found.items()}
+        else:
+            try:
+                self._zip = zipfile.ZipFile(self._path)
+            except zipfile.BadZipFile:
+                raise UserError(
+                    f"{self._path} is cut short, or not a zip file. Download it again."
+                ) from None
+            self._stamps = {
+                each.filename: (each.file_size, each.CRC)
+                for each in self._zip.infolist()
+                if not each.is_dir()
+            }
+
+        self._folders: dict[str, dict[str, str]] = collections.defaultdict(dict)
+        for name in sorted(self._stamps):
+            folder, file = posixpath.split(name.lower())
+            if not file.startswith("."):
+                self._folders[folder][file] = name
+        roots = [folder for folder, held in self._folders.items() if held.keys() & _TABLES.keys()]
+        require(
+            roots,
+            f"{address} has no train.csv, val.csv or test.csv. For imagery from rasters, add --events.",
+        )
+        require(
+            len(roots) == 1,
+            f"{address} holds several sets, in {' and '.join(roots[:2])}. Give one's folder.",
+        )
+        self._root = roots[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._address, self._downloads)
+
+    @property
+    def identity(self) -> Any:
+        return sorted(self._stamps.items())
+
+    def events(self) -> list[Event]:
+        return [
+            dataclasses.replace(event, split=_TABLES[table])
+            for table, name in self._folders[self._root].items()
+            if table in _TABLES
+            for event in read_table(self.read(name), self.describe(name))
+        ]
+
+    def listing(self, event: Event, subfolder: str = "") -> dict[str, str]:
+        """The files in one of an event's folders: the name to read each by, under its own in lower case."""
+        own = event.folder.replace("\\", "/").lower()
+        return self._folders.get(posixpath.normpath(posixpath.join(self._root, own, subfolder)), {})
+
+    def region(self, event: Event) -> shapely.Geometry | None:
+        """In the pixel coordinates of the event's images."""
+        name = self.listing(event).get(REGION_FILE)
+        return read_region(self.read(name), self.describe(name)) if name else None
+
+    def read(self, name: str) -> bytes:
+        require(
+            self._stamps[name][0] <= _MAX_FILE_BYTES,
+            f"{self.describe(name)} is over 200 MB. Remove it.",
+        )
+        try:
+            return self._zip.read(name) if self._zip else (self._path / name).read_bytes()
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise UserError(
+                f"{self.describe(name)} cannot be unpacked ({error}). Download the zip again."
+            ) from None
+
+    def describe(self, name: str) -> str:
+        return f"{self._path}/{name}"
+
+
+def _files_under(folder: pathlib.Path) -> list[pathlib.Path]:
+    return [
+        pathlib.Path(parent, name)
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+    ]
+
+
+def _download(url: str, folder: pathlib.Path) -> pathlib.Path:
+    path = folder / f"forestnet_{files.digest(url)}.zip"
+    if path.exists():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with (
+            requests.get(url, stream=True, timeout=60) as response,
+            tempfile.TemporaryDirectory(dir=folder) as scratch,
+        ):
+            response.raise_for_status()
+            partial, size = (
+                pathlib.Path(scratch, path.name),
+                int(response.headers.get("Content-Length", 0)),
+            )
+            files.require_space(epath.Path(folder), size, "The download", "Use another --data_dir.")
+            with (
+                partial.open("wb") as file,
+                progress(None, "Downloading", "B", total=size, unit_scale=True) as bar,
+            ):
+                for piece in response.iter_content(1 << 20):
+                    bar.update(file.write(piece))
+            require(
+                zipfile.is_zipfile(partial),
+                f"{url} did not give a whole zip file. Check the address.",
+            )
+            partial.replace(path)
+    except requests.RequestException as error:
+        raise UserError(
+            f"Could not download {url} ({type(error).__name__}). Try again, or give a copy's path."
+        ) from None
+    return path

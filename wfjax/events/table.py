@@ -1,0 +1,65 @@
+"""Events from CSV, as spreadsheets save it."""
+
+import csv
+import io
+import itertools
+from typing import Any
+
+from wfjax.errors import UserError, require
+from wfjax.events.event import MAX_EVENTS, Event, column_for
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 50
+
+
+def read_table(content: bytes, name: str) -> list[Event]:
+    try:
+        text = content.decode("utf-8-sig")
+        require("\0" not in text, f"{name} is not text. Save it as CSV in UTF-8.")
+        separator, header_index = _find_header(text, name)
+        reader = _rows(text, separator)
+        headings = next(itertools.islice(reader, header_index, None))
+        columns = [column_for(heading) for heading in headings]
+        check_columns(columns, name)
+        events = []
+        for cells in reader:
+            origin = f"{name}, line {reader.line_num}"
+            if not "".join(cells).strip() or cells == headings:
+                continue
+            require(
+                not "".join(cells[len(columns) :]).strip(),
+                f"{origin} has more cells than the header. Put quotes around any that hold {separator!r}.",
+            )
+            require(len(events) < MAX_EVENTS, f"{name} has over {MAX_EVENTS:,} events. Split it.")
+            events.append(
+                Event.from_fields(
+                    {c: cell for c, cell in zip(columns, cells, strict=False) if c}, origin
+                )
+            )
+    except UnicodeDecodeError:
+        raise UserError(f"{name} is not in UTF-8. Save it as CSV in UTF-8.") from None
+    except csv.Error as error:
+        raise UserError(f"{name} is not valid CSV ({error}). Check its quotes.") from None
+    return events
+
+
+def check_columns(columns: list[str | None], name: str) -> None:
+    for column in filter(None, columns):
+        require(columns.count(column) == 1, f"{name} has two columns for {column}. Rename one.")
+    require("year" in columns, f"{name} needs a column named year.")
+    require({"label", "merged_label"} & set(columns), f"{name} needs a column named label.")
+
+
+def _rows(text: str, separator: str) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _find_header(text: str, name: str) -> tuple[str, int]:
+    """The separator with which an early row names both coordinates, and that row."""
+    for separator in _SEPARATORS:
+        for index, cells in enumerate(itertools.islice(_rows(text, separator), _MAX_TITLE_ROWS)):
+            if {"latitude", "longitude"} <= set(map(column_for, cells)):
+                return separator, index
+    raise UserError(
+        f"{name} needs a header row with the columns latitude, longitude, year and label."
+    )

@@ -1,0 +1,73 @@
+"""ImageNet weights from timm's safetensors files, which hold numbers and nothing that can run."""
+
+import pathlib
+from typing import Any
+
+import flax.traverse_util
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from wfjax.errors import UserError, require
+
+HUB_REPOSITORIES = {
+    "efficientnet_b0": "timm/efficientnet_b0.ra_in1k",
+    "efficientnet_b1": "timm/efficientnet_b1.ft_in1k",
+    "efficientnet_b2": "timm/efficientnet_b2.ra_in1k",
+    "efficientnet_b3": "timm/efficientnet_b3.ra2_in1k",
+    "resnet18": "timm/resnet18.a1_in1k",
+    "resnet34": "timm/resnet34.a1_in1k",
+    "resnet50": "timm/resnet50.a1_in1k",
+    "resnet101": "timm/resnet101.a1_in1k",
+    "densenet121": "timm/densenet121.ra_in1k",
+    "densenet169": "timm/densenet169.tv_in1k",
+}
+_TORCH_NAMES = {
+    "kernel": "weight",
+    "scale": "weight",
+    "bias": "bias",
+    "mean": "running_mean",
+    "var": "running_var",
+}
+
+
+def download(backbone: str) -> pathlib.Path:
+    """Fetches from Hugging Face once, into its usual cache."""
+    import huggingface_hub
+
+    require(
+        backbone in HUB_REPOSITORIES,
+        f"{backbone} has no ImageNet weights. Choose another model.backbone.",
+    )
+    repository = HUB_REPOSITORIES[backbone]
+    try:
+        return pathlib.Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
+    except Exception as error:  # The hub's client raises its HTTP library's errors too.
+        raise UserError(
+            f"Could not download {repository} ({type(error).__name__}). Get model.safetensors "
+            f"from https://huggingface.co/{repository} and give its path as model.initial_weights."
+        ) from error
+
+
+def load(path: pathlib.Path, like: dict[str, Any]) -> dict[str, Any]:
+    """A backbone's variables, with the structure and shapes of `like`."""
+    try:
+        stored = safetensors.numpy.load_file(path)
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise UserError(
+            f"{path} is not a float safetensors file ({error}). Download it again."
+        ) from error
+
+    def converted(keys: tuple[str, ...], wanted: Any) -> np.ndarray:
+        name = ".".join([*keys[1:-1], _TORCH_NAMES[keys[-1]]])
+        array = stored.pop(name, np.empty(0))
+        array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
+        require(array.shape == wanted.shape, f"{path} does not fit model.backbone, at {name}.")
+        return array.astype(np.float32)
+
+    variables: dict[str, Any] = flax.traverse_util.path_aware_map(converted, like)
+    deeper = [
+        name for name in stored if name.endswith("running_mean") and name != "bn2.running_mean"
+    ]
+    require(not deeper, f"{path} is for a deeper network than model.backbone.")
+    return variables

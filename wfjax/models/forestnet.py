@@ -1,0 +1,41 @@
+"""ForestNet (Irvin et al. 2020, section 2.4): one driver for a region, from its pixels' logits."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from wfjax.models.conv import Image
+from wfjax.models.segmenter import Segmenter
+
+
+class DriverInputs(NamedTuple):
+    image: Image
+    region: Bool[Array, "batch height width"]
+    predictors: Float[Array, "batch predictors"]
+
+
+class DriverLogits(NamedTuple):
+    pixels: Float[Array, "batch height width classes"]
+    region: Float[Array, "batch classes"]
+
+
+class ForestNet(nn.Module):
+    """With `fusion`, the region's mean logits and its predictors pass through three dense layers."""
+
+    segmenter: Segmenter
+    fusion: bool = False
+    fusion_width: int = 128
+
+    @nn.compact
+    def __call__(self, inputs: DriverInputs, *, train: bool = False) -> DriverLogits:
+        pixels, region = self.segmenter(inputs.image, train=train), inputs.region[..., None]
+        logits = (pixels * region).sum((1, 2)) / jnp.maximum(region.sum((1, 2)), 1)
+        if self.fusion:
+            x = jnp.concatenate([logits, inputs.predictors], axis=-1)
+            for layer in range(2):
+                x = nn.relu(nn.Dense(self.fusion_width, name=f"fusion{layer}")(x))
+                x = nn.Dropout(self.segmenter.dropout_rate, deterministic=not train)(x)
+            logits = nn.Dense(self.segmenter.classes, name="fusion2")(x)
+        return DriverLogits(pixels, logits)

@@ -1,0 +1,136 @@
+"""Settings of the forest datasets, networks and tasks. docs/forestnet.md explains each field."""
+
+import dataclasses
+import typing
+from typing import Any, Literal
+
+from wfjax.errors import require
+from wfjax.geo.region import Box
+from wfjax.settings.assets import CLIMATE_BANDS, resolve_assets
+from wfjax.settings.fields import check_ranges
+
+PIXEL_SIZE_M = 15.0
+# Landsat 8 shows the year after a loss only for losses from this year on.
+LANDSAT_8_EVENTS_FROM = 2012
+
+BaselineName = Literal[
+    "logistic", "ridge", "nearest_neighbours", "mlp", "decision_tree", "random_forest"
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class ImagerySettings:
+    """How chips are made from a source's Landsat scenes."""
+
+    image_size: int = 332
+    max_cloud_share: float = 0.5
+    min_composite_scenes: int = 5
+    assets: dict[str, Any] = dataclasses.field(default_factory=dict)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "image_size": (16, 2048),
+            "max_cloud_share": (0, 1),
+            "min_composite_scenes": (1, 100),
+            "seed": (0, 2**31 - 1),
+        }
+        check_ranges(self, "data", ranges)
+        resolve_assets(self.assets)
+
+
+@dataclasses.dataclass(frozen=True)
+class DriverSettings(ImagerySettings):
+    """A release in the authors' layout uses only `classes`, `region_radius_m` and `seed`."""
+
+    classes: tuple[str, ...] = ()
+    region_radius_m: float = 0.0
+    drop_changed_before_2012: bool = True
+    skip_events_without_scenes: bool = False
+    terrain: bool = True
+    site_layers: tuple[str, ...] = ("peat", "road_distance", "city_travel_time")
+    climate_layers: tuple[str, ...] = tuple(CLIMATE_BANDS)
+    climate_years: int = 5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(self, "data", {"region_radius_m": (0, 20_000), "climate_years": (1, 30)})
+
+
+@dataclasses.dataclass(frozen=True)
+class LandCoverSettings(ImagerySettings):
+    """`year` is the map's. Scenes come from the year before it to two years after."""
+
+    region: tuple[float, ...] = ()
+    year: int = 2020
+    max_tiles: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(self, "data", {"year": (1984, 2100), "max_tiles": (0, 10_000_000)})
+        if self.region:
+            Box.parse(self.region, "data.region")
+
+
+@dataclasses.dataclass(frozen=True)
+class SegmenterSettings:
+    backbone: str = "efficientnet_b2"
+    decoder: str = "fpn"
+    decoder_width: int = 128
+    dropout_rate: float = 0.2
+    test_flips: bool = False
+    initial_weights: str = ""
+
+    def __post_init__(self) -> None:
+        check_ranges(self, "model", {"decoder_width": (4, 1024), "dropout_rate": (0, 0.95)})
+
+
+@dataclasses.dataclass(frozen=True)
+class ForestNetSettings(SegmenterSettings):
+    fusion: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class BaselineSettings:
+    name: Literal["baselines"] = "baselines"
+    classifiers: tuple[BaselineName, ...] = typing.get_args(BaselineName)
+    units: tuple[Literal["region", "pixel"], ...] = ("region", "pixel")
+    pixels_per_event: int = 8
+
+    def __post_init__(self) -> None:
+        require(
+            self.classifiers and self.units, "model.classifiers and model.units cannot be empty."
+        )
+        check_ranges(self, "model", {"pixels_per_event": (1, 100_000)})
+
+
+@dataclasses.dataclass(frozen=True)
+class SegmentationSettings:
+    """Each augmentation's value is the share of training examples that get it."""
+
+    crop_size: int = 160
+    loss: Literal["cross_entropy", "focal", "dice", "focal_dice"] = "focal_dice"
+    focal_gamma: float = 2.0
+    dice_share: float = 0.5
+    flips: bool = True
+    affine: float = 0.5
+    salt_and_pepper: float = 0.1
+    cloud: float = 0.1
+    haze: float = 0.1
+    fog: float = 0.1
+
+    def __post_init__(self) -> None:
+        shares = ("dice_share", "affine", "salt_and_pepper", "cloud", "haze", "fog")
+        ranges = {"crop_size": (16, 2048), "focal_gamma": (0, 10)}
+        check_ranges(self, "task", ranges | dict.fromkeys(shares, (0, 1)))
+
+
+@dataclasses.dataclass(frozen=True)
+class DriverTaskSettings(SegmentationSettings):
+    scene_augmentation: bool = False
+    region_loss_weight: float = 1.0
+    class_balance: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges(self, "task", {"region_loss_weight": (0, 1000), "class_balance": (0, 1)})
