@@ -18,12 +18,12 @@ IMAGENET = SCENES | {
     "task.salt_and_pepper": 0.0,
     "task.cloud": 0.0,
     "task.fog": 0.0,
-    "train.epochs": 18,
+    "train.epochs": 16,
     "train.average_decay": 0.99,
     "train.frozen": tuple(
         f"segmenter/backbone/{name}" for name in ("conv_stem", "bn1", "blocks.0", "blocks.1")
     ),
-    "train.evaluate_every_steps": 520,
+    "train.evaluate_every_steps": 462,
 }
 DEMO = (
     forest.DEMO_DRIVER_DATA

@@ -5,10 +5,15 @@ from ml_collections import ConfigDict
 from wfjax.presets import forest
 from wfjax.presets.base import with_variant
 
-DEMO = forest.DEMO_DATA | forest.DEMO_NETWORK | {"data.year": 2017, "train.steps": 80}
+DEMO = (
+    forest.DEMO_DATA
+    | forest.DEMO_NETWORK
+    | {"data.year": 2017, "data.event_size": 80, "data.max_tiles": 120, "train.steps": 80}
+)
 
 
 def get_config(variant: str = "") -> ConfigDict:
     config = forest.network_config("land_cover")
+    config.task.loss = "cross_entropy"
     config.train.epochs = 20
     return with_variant(config, variant, {"demo": DEMO})

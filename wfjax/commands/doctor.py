@@ -7,7 +7,7 @@ import platform
 from wfjax.commands import flags
 from wfjax.errors import UserError, require
 from wfjax.experiment.run_folder import package_versions
-from wfjax.geo.grid import Grid, Window
+from wfjax.geo.grid import LONLAT, Grid, Window
 from wfjax.geo.period import Date, Period
 from wfjax.geo.region import CONTIGUOUS_US, Box, metric_grid
 from wfjax.progress import say
@@ -16,12 +16,16 @@ from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources import open_source
 from wfjax.sources.base import RasterSource
 from wfjax.sources.checkup import check_layers
+from wfjax.sources.landsat import chip_grid
 
 EXAMPLE = "wfjax doctor --source=ee:my-project --config.data.assets.fire=viirs"
 
 # Northern California and the sea beside it, so that masks show, in a season of fire.
 _US_SAMPLE = Box(-124.6, 39.0, -122.0, 41.0)
 _US_SAMPLE_END = Date(2020, 9, 30)
+# Riau, on Sumatra.
+_FOREST_SAMPLE = (101.75, 0.25)
+_FOREST_SAMPLE_PERIOD = Period(Date(2016, 1, 1), Date(2016, 12, 31))
 _SAMPLE_DAYS = 60
 _SAMPLE_SIZE = 256
 
@@ -47,12 +51,14 @@ def run(args: argparse.Namespace) -> None:
 def _check_source(spec: Spec) -> None:
     settings = spec.data
     require(
-        isinstance(settings, WildfireSettings),
+        hasattr(settings, "layers"),
         f"{spec.dataset_name} has no layers to check. Use `wfjax build --dry_run`.",
     )
-    source = open_source(spec.source, seed=settings.seed, assets=settings.assets)
+    source = open_source(spec.source, **settings.source_options)
+    is_wildfire = isinstance(settings, WildfireSettings)
+    area, period = _sample(source, settings) if is_wildfire else _forest_sample(source)
     failures = collections.defaultdict(list)
-    for finding in check_layers(source, settings.layers, *_sample(source, settings)):
+    for finding in check_layers(source, settings.layers, area, period):
         if finding.passed:
             say(f"ok    {finding.layer}: {finding.text}")
         else:
@@ -75,3 +81,9 @@ def _sample(source: RasterSource, settings: WildfireSettings) -> tuple[Grid, Per
     height, width = (min(side, _SAMPLE_SIZE) for side in grid.shape)
     middle = Window((grid.height - height) // 2, (grid.width - width) // 2, height, width)
     return grid.crop(middle), Period.ending(last, _SAMPLE_DAYS)
+
+
+def _forest_sample(source: RasterSource) -> tuple[Grid, Period]:
+    extent = source.extent("qa")
+    longitude, latitude = map(float, extent.centre(LONLAT)) if extent else _FOREST_SAMPLE
+    return chip_grid(longitude, latitude, _SAMPLE_SIZE), _FOREST_SAMPLE_PERIOD

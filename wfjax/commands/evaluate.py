@@ -9,6 +9,7 @@ from wfjax.errors import require
 from wfjax.experiment.config import resolve
 from wfjax.experiment.run_folder import RunFolder
 from wfjax.progress import say
+from wfjax.settings.forest import BaselineSettings
 
 EXAMPLE = (
     "wfjax evaluate --workdir=runs/daily_unet --source=my_rasters --config.data.start=2021-01-01"
@@ -27,6 +28,10 @@ def run(args: argparse.Namespace) -> None:
     record = folder.read_record()
     own = record["dataset"]
     spec = resolve(record["config"], args.overrides)
+    require(
+        not isinstance(spec.model, BaselineSettings),
+        "The baselines keep no model to score again. Use `wfjax train`.",
+    )
     for key in args.overrides:
         require(key.startswith(_FREE_PREFIXES), f"{key} is fixed by training. Leave it out.")
 

@@ -10,18 +10,17 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import tensorflow_datasets as tfds
 from etils import epath
-from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow as tf
 from tensorflow_datasets.core.utils import shard_utils
+from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow as tf
 
 import wfjax
 from wfjax import files
 from wfjax.datasets.statistics import channel_statistics
 from wfjax.datasets.stored import FORMAT_VERSION
 from wfjax.geo.channels import Channel
-from wfjax.geo.grid import Grid
 from wfjax.progress import progress
 from wfjax.settings.spec import Spec
-from wfjax.sources.base import FetchCost, Images, RasterSource
+from wfjax.sources.base import FetchCost
 from wfjax.threads import map_ahead
 
 Example = dict[str, Any]
@@ -81,13 +80,10 @@ class Estimate:
     example_bytes: int
 
 
-def fetch(source: RasterSource, images: Images, area: Grid) -> None:
-    """Downloads what a remote source lacks, after checking that there is room for it."""
-    cost = source.fetch_cost(images, area)
-    if cost.folder and cost.requests:
-        remedy = "Set WFJAX_EE_CACHE to a larger disk, or narrow the region or period."
+def require_room_to_fetch(cost: FetchCost) -> None:
+    if cost.folder:
+        remedy = "Set WFJAX_EE_CACHE to a larger disk, or ask for less."
         files.require_space(cost.folder, cost.disk_bytes, "The download", remedy)
-        source.fetch(images, area)
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wfjax.errors import UserError, choose, require, suggest
+from wfjax.settings.forest import SegmenterSettings
 from wfjax.settings.spec import Spec
 
 _PACKAGE = pathlib.Path(__file__).parents[1]
@@ -77,6 +78,19 @@ def resolve(config: Mapping[str, Any], overrides: Mapping[str, str]) -> Spec:
             holder = holder[section]
         holder[field] = text
     return Spec.from_dict(complete).check()
+
+
+def pretraining_spec(spec: Spec) -> Spec:
+    """The config that `spec.pretraining` names, on `spec`'s source and network."""
+    own = resolve(ConfigFile.find(spec.pretraining).load(), {})
+    require(
+        type(own.model) is SegmenterSettings and not own.pretraining,
+        f"pretraining is {spec.pretraining}; name a land cover config.",
+    )
+    network = {key: getattr(spec.model, key) for key in SegmenterSettings.ARCHITECTURE}
+    return dataclasses.replace(
+        own, source=spec.source, events=spec.events, model=dataclasses.replace(own.model, **network)
+    )
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

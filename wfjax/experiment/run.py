@@ -9,15 +9,21 @@ import jax
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError, require
 from wfjax.experiment.assembly import Metadata, assemble
+from wfjax.experiment.baseline_run import BaselineRun
 from wfjax.experiment.initial_weights import with_initial_weights
 from wfjax.experiment.run_folder import RunFolder
 from wfjax.progress import say
+from wfjax.settings.forest import BaselineSettings
 from wfjax.settings.spec import Spec
 from wfjax.tasks.task import Examples
 from wfjax.training import scoring
 from wfjax.training.checkpoints import Checkpoints
 from wfjax.training.loop import Loop
 from wfjax.training.state import TrainState
+
+
+def open_run(spec: Spec, dataset: Dataset, folder: RunFolder) -> "Run | BaselineRun":
+    return (BaselineRun if isinstance(spec.model, BaselineSettings) else Run)(spec, dataset, folder)
 
 
 class Run:
@@ -45,10 +51,7 @@ class Run:
                 state = checkpoints.load(resumed, self._abstract_state())
             else:
                 state = self._initial_state()
-            self._folder.write_record(
-                self._spec,
-                {"name": dataset.name, "path": dataset.path, "metadata": dataset.metadata},
-            )
+            self._folder.write_record(self._spec, dataset)
             parameters = sum(each.size for each in jax.tree.leaves(state.variables["params"]))
             say(
                 f"{f'Resuming at step {resumed}' if resumed else 'Training'}: {parameters:,} "
@@ -79,9 +82,12 @@ class Run:
 
     def _initial_state(self) -> TrainState:
         state: TrainState = self._steps.initialize(self._sample)
-        if getattr(self._spec.model, "initial_weights", ""):
+        model = self._spec.model
+        if self._spec.pretraining:
+            model = dataclasses.replace(model, initial_weights=str(self._folder.pretraining.path))
+        if getattr(model, "initial_weights", ""):
             # The average needs no such start: its first update replaces it.
-            variables = with_initial_weights(state.variables, self._spec.model)
+            variables = with_initial_weights(state.variables, model)
             return dataclasses.replace(state, variables=self._steps.mesh.replicate(variables))
         return state
 

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import importlib.metadata
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
 from etils import epath
@@ -14,6 +14,9 @@ from wfjax import files
 from wfjax.errors import UserError, require
 from wfjax.experiment.config import flatten
 from wfjax.settings.spec import Spec
+
+if TYPE_CHECKING:
+    from wfjax.datasets.stored import Dataset
 
 FORMAT_VERSION = 1
 
@@ -60,6 +63,10 @@ class RunFolder:
         return self.path / "checkpoints"
 
     @property
+    def pretraining(self) -> "RunFolder":
+        return RunFolder(self.path / "pretraining")
+
+    @property
     def results(self) -> epath.Path:
         return self.path / "results.json"
 
@@ -80,11 +87,11 @@ class RunFolder:
         )
         return record
 
-    def write_record(self, spec: Spec, dataset: dict[str, Any]) -> None:
+    def write_record(self, spec: Spec, dataset: "Dataset") -> None:
         record = {
             "format_version": FORMAT_VERSION,
             "config": spec.as_dict(),
-            "dataset": dataset,
+            "dataset": {"name": dataset.name, "path": dataset.path, "metadata": dataset.metadata},
             "versions": package_versions(),
         }
         files.write_json(self._record, files.as_json(record))

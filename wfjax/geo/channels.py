@@ -21,6 +21,7 @@ PAPER_CHANNELS = (
 PREVIOUS_FIRE = "previous_fire"
 # The first channels of every forest dataset.
 VISIBLE_BANDS = ("red", "green", "blue")
+INFRARED_BANDS = ("nir", "swir1", "swir2")
 
 
 def layer_of(channel: str) -> Layer:

@@ -106,6 +106,9 @@ class Grid:
         reached = np.isfinite(x) & np.isfinite(y)
         return np.where(reached, x, np.nan), np.where(reached, y, np.nan)
 
+    def centre(self, crs: str) -> tuple[Points, Points]:
+        return self.coordinates(np.array(self.height / 2), np.array(self.width / 2), crs)
+
     def positions(self, x: Points, y: Points) -> tuple[Points, Points]:
         """The fractional rows and columns of coordinates; pixel centres are at halves."""
         if self.is_geographic:

@@ -39,6 +39,16 @@ class Box:
         lon = lon - 360 * (np.nanmin(lon) >= 180)
         return cls(*map(float, (np.nanmin(lon), np.nanmin(lat), np.nanmax(lon), np.nanmax(lat))))
 
+    @classmethod
+    def around_points(cls, longitudes: Sequence[float], latitudes: Sequence[float]) -> "Box":
+        margin = 0.05
+        return cls(
+            min(longitudes) - margin,
+            min(latitudes) - margin,
+            max(longitudes) + margin,
+            max(latitudes) + margin,
+        )
+
     def as_grid(self) -> Grid:
         """The box as a single pixel."""
         size = Affine.scale(self.east - self.west, self.south - self.north)
@@ -73,6 +83,11 @@ def metric_grid(footprint: Grid, resolution_m: float, crs: str | None = None) ->
     x, y = footprint.coordinates(steps[:, None] * footprint.height, steps * footprint.width, crs)
     require(np.isfinite(x).all(), f"The region does not fit in {crs}. Set data.region or data.crs.")
     return lattice.enclosing(*lattice.positions(x, y))
+
+
+def landsat_crs(longitude: float) -> str:
+    """Landsat uses the northern UTM zones on both sides of the equator."""
+    return f"EPSG:{32601 + int((longitude + 180) // 6) % 60}"
 
 
 def _is_metric(crs: pyproj.CRS) -> bool:

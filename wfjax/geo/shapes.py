@@ -1,7 +1,6 @@
 """Regions as shapes, and as masks."""
 
 import numpy as np
-import rasterio.features
 import shapely
 import shapely.affinity
 from affine import Affine
@@ -41,7 +40,8 @@ def region_mask(region: shapely.Geometry, shape: tuple[int, int], origin: str) -
     require(
         inside.area > 0, f"The region of {origin} lies outside its image. Check its coordinates."
     )
-    mask = rasterio.features.rasterize([region], shape, dtype="uint8").astype(bool)
+    rows, cols = np.ogrid[: shape[0], : shape[1]]
+    mask = shapely.contains_xy(region, cols + 0.5, rows + 0.5)
     if not mask.any():
         point = inside.representative_point()
         mask[int(point.y), int(point.x)] = True

@@ -5,6 +5,7 @@ import typing
 from typing import Any, Literal
 
 from wfjax.errors import require
+from wfjax.geo.channels import INFRARED_BANDS, VISIBLE_BANDS
 from wfjax.geo.region import Box
 from wfjax.settings.assets import CLIMATE_BANDS, resolve_assets
 from wfjax.settings.fields import check_ranges
@@ -25,6 +26,7 @@ class ImagerySettings:
     image_size: int = 332
     max_cloud_share: float = 0.5
     min_composite_scenes: int = 5
+    pan_sharpen: bool = True
     assets: dict[str, Any] = dataclasses.field(default_factory=dict)
     seed: int = 0
 
@@ -37,6 +39,15 @@ class ImagerySettings:
         }
         check_ranges(self, "data", ranges)
         resolve_assets(self.assets)
+
+    @property
+    def landsat_layers(self) -> list[str]:
+        return ["qa", *VISIBLE_BANDS, *["pan"] * self.pan_sharpen]
+
+    @property
+    def source_options(self) -> dict[str, Any]:
+        """For `open_source`. Slopes need the terrain at its own resolution."""
+        return {"seed": self.seed, "assets": {"elevation": "srtm_30m"} | self.assets}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +67,19 @@ class DriverSettings(ImagerySettings):
         super().__post_init__()
         check_ranges(self, "data", {"region_radius_m": (0, 20_000), "climate_years": (1, 30)})
 
+    @property
+    def landsat_layers(self) -> list[str]:
+        return [*super().landsat_layers, *INFRARED_BANDS]
+
+    @property
+    def layers(self) -> list[str]:
+        return [
+            *self.landsat_layers,
+            *["elevation"] * self.terrain,
+            *self.site_layers,
+            *self.climate_layers,
+        ]
+
 
 @dataclasses.dataclass(frozen=True)
 class LandCoverSettings(ImagerySettings):
@@ -64,16 +88,28 @@ class LandCoverSettings(ImagerySettings):
     region: tuple[float, ...] = ()
     year: int = 2020
     max_tiles: int = 0
+    event_size: int = 332
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, "data", {"year": (1984, 2100), "max_tiles": (0, 10_000_000)})
+        check_ranges(
+            self,
+            "data",
+            {"year": (1984, 2100), "max_tiles": (0, 10_000_000), "event_size": (0, 2048)},
+        )
         if self.region:
             Box.parse(self.region, "data.region")
+
+    @property
+    def layers(self) -> list[str]:
+        return [*self.landsat_layers, "land_cover"]
 
 
 @dataclasses.dataclass(frozen=True)
 class SegmenterSettings:
+    # What two networks must agree on to share weights.
+    ARCHITECTURE = ("backbone", "decoder", "decoder_width")
+
     backbone: str = "efficientnet_b2"
     decoder: str = "fpn"
     decoder_width: int = 128

@@ -60,6 +60,10 @@ class Spec:
             not self.events or isinstance(self.data, forest.ImagerySettings),
             f"{self.dataset_name} takes no --events.",
         )
+        require(
+            not self.pretraining or getattr(self.model, "initial_weights", None) == "",
+            "pretraining is for forest networks, and takes the place of model.initial_weights. Set one of the two to ''.",
+        )
         return self
 
     @classmethod

@@ -91,6 +91,11 @@ class WildfireSettings:
     def layers(self) -> list[str]:
         return list(dict.fromkeys([*self.input_layers, "fire"]))
 
+    @property
+    def source_options(self) -> dict[str, Any]:
+        """For `open_source`."""
+        return {"seed": self.seed, "assets": self.assets}
+
     def period_within(self, default: Period) -> Period:
         """The days that labels may come from."""
         period = Period(

@@ -10,6 +10,7 @@ from etils import epath
 from wfjax.geo.grid import Grid
 from wfjax.geo.period import Date, Period
 from wfjax.geo.resample import Raster
+from wfjax.threads import CPU_THREADS
 
 # For each layer, the dates of some of its images. A static layer's only date is None.
 Images = Mapping[str, Sequence[Date | None]]
@@ -41,6 +42,19 @@ class FetchCost:
     disk_bytes: int = 0
     folder: epath.Path | None = None
 
+    def __add__(self, other: "FetchCost") -> "FetchCost":
+        return FetchCost(
+            self.requests + other.requests,
+            self.download_bytes + other.download_bytes,
+            self.disk_bytes + other.disk_bytes,
+            self.folder,
+        )
+
+    def __mul__(self, times: int) -> "FetchCost":
+        return FetchCost(
+            times * self.requests, times * self.download_bytes, times * self.disk_bytes, self.folder
+        )
+
 
 class RasterSource(abc.ABC):
     """Layers of dated rasters. Implementations are thread-safe and can be pickled."""
@@ -49,6 +63,8 @@ class RasterSource(abc.ABC):
     generated: ClassVar[bool] = False
     # What a user should check when a layer's values are impossible.
     range_advice: ClassVar[str] = ""
+    # How many areas are worth fetching at once.
+    threads: ClassVar[int] = CPU_THREADS
 
     @abc.abstractmethod
     def identity(self, layers: Sequence[str]) -> Any:
@@ -67,8 +83,11 @@ class RasterSource(abc.ABC):
         """Describes a layer; raises UserError if the source has none of that name."""
 
     @abc.abstractmethod
-    def dates(self, layer: str, period: Period) -> list[Date]:
-        """The dates of a layer's images within `period`, in order; none for a static layer."""
+    def dates(self, layer: str, period: Period, area: Grid | None = None) -> list[Date]:
+        """The dates of a layer's images within `period`, in order; none for a static layer.
+
+        Given an `area`, scenes that do not reach it may be left out.
+        """
 
     @abc.abstractmethod
     def read(self, layer: str, date: Date | None, area: Grid) -> Raster | None:
@@ -78,14 +97,18 @@ class RasterSource(abc.ABC):
         reach `area`.
         """
 
+    def extent(self, layer: str) -> Grid | None:
+        """The area that a layer covers; None if it is about the whole world."""
+        return None
+
     def fetch_cost(self, images: Images, area: Grid) -> FetchCost:
         return FetchCost()
 
     def fetch(self, images: Images, area: Grid) -> None:  # noqa: B027
         """Lets a remote source download in bulk what `read` is about to be asked for."""
 
-    def inspect(self, layer: str, period: Period) -> list[str]:
-        """Facts about a layer for `doctor`, beyond its pixels. Raises UserError for a fault."""
+    def inspect(self, layer: str, date: Date | None) -> list[str]:
+        """Facts about an image for `doctor`, beyond its pixels. Raises UserError for a fault."""
         return []
 
     def for_checkup(self, scratch: epath.Path) -> Self:

@@ -44,12 +44,12 @@ def check_layers(
 
 
 def _facts(source: RasterSource, layer: str, area: Grid, period: Period) -> list[str]:
-    info, dates = source.info(layer), source.dates(layer, period)
+    info, dates = source.info(layer), source.dates(layer, period, area)
     require(
         dates or info.static,
         f"{info.origin} has no image from {period}. Choose another period, or another product.",
     )
-    facts = [info.origin, *source.inspect(layer, period)]
+    facts = [info.origin, *source.inspect(layer, dates[0] if dates else None)]
     if len(gaps := np.diff([date.toordinal() for date in dates])):
         facts.append(f"every {np.median(gaps):g} day(s), longest gap {gaps.max()}")
     date = dates[len(dates) // 2] if dates else None
@@ -72,6 +72,9 @@ def _describe(values: Pixels, name: str, unit: str, source: RasterSource) -> str
     low, high = np.nanmin(values), np.nanmax(values)
     text = f"{low:.4g} to {high:.4g} {unit}"
     # A dry day has no rain anywhere.
-    flat = max(abs(low), abs(high)) < _MIN_SPREAD_STEPS * layer.step and name != "precipitation"
+    flat = max(abs(low), abs(high)) < _MIN_SPREAD_STEPS * layer.step and name not in (
+        "precipitation",
+        "rain_rate",
+    )
     require(not flat, f"Values are only {text}. {source.range_advice}")
     return text

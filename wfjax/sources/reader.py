@@ -42,12 +42,7 @@ class LayerReader:
     def read(self, layer: str, day: Date, area: Grid) -> Pixels:
         """The layer on `area` as known at the end of `day`, with NaN where it is missing."""
         date = self.image_date(layer, day)
-        raster = self.source.read(layer, date, area) if self.has(layer, day) else None
-        if raster is None:
-            return np.full(area.shape, np.nan, np.float32)
-        spec = layer_named(layer)
-        values = checked(raster.values, spec, date, self.source)
-        return resample(Raster(values, raster.grid), area, spec.kind)
+        return read_image(self.source, layer, date, area) if self.has(layer, day) else _blank(area)
 
     def read_days(self, layer: str, period: Period, area: Grid) -> list[Pixels]:
         """`read` for each day, resampling an image once however many days it serves."""
@@ -56,6 +51,20 @@ class LayerReader:
             if (date := self.image_date(layer, day)) not in images:
                 images[date] = self.read(layer, day, area)
         return [images[self.image_date(layer, day)] for day in period]
+
+
+def read_image(source: RasterSource, layer: str, date: Date | None, area: Grid) -> Pixels:
+    """One image on `area`, with NaN where it is missing."""
+    raster, spec = source.read(layer, date, area), layer_named(layer)
+    if raster is None:
+        return _blank(area)
+    return resample(
+        Raster(checked(raster.values, spec, date, source), raster.grid), area, spec.kind
+    )
+
+
+def _blank(area: Grid) -> Pixels:
+    return np.full(area.shape, np.nan, np.float32)
 
 
 def _newest_images(source: RasterSource, layer: str, period: Period) -> dict[Date, Date]:

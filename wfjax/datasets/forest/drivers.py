@@ -12,23 +12,21 @@ import numpy as np
 import PIL.Image
 import shapely
 import tensorflow_datasets as tfds
-from jaxtyping import UInt8
 
 from wfjax.datasets.builder import SPLITS, Builder, Example, mask_tensor, raw_tensor
 from wfjax.errors import require
 from wfjax.events.event import Event
 from wfjax.events.labels import classify
 from wfjax.events.splits import with_splits
-from wfjax.geo.channels import VISIBLE_BANDS, Channel
+from wfjax.geo.channels import INFRARED_BANDS, VISIBLE_BANDS, Channel
 from wfjax.geo.period import Date
 from wfjax.geo.shapes import Mask, region_mask
 from wfjax.progress import table
 from wfjax.settings.forest import PIXEL_SIZE_M, DriverSettings
-
-Rgb = UInt8[np.ndarray, "height width 3"]
+from wfjax.sources.landsat import Rgb
 
 TERRAIN_MAPS = ("elevation", "slope", "aspect_east", "aspect_north")
-INFRARED_MAPS = ("nir", "swir1", "swir2", "ndvi")
+INFRARED_MAPS = (*INFRARED_BANDS, "ndvi")
 _STATISTICS = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
 
 CITATION = """@article{irvin2020forestnet,
@@ -152,8 +150,7 @@ def _make_example(
 class DriverBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
     CITATION = CITATION
     # What a pixel's 0 to 255 mean. Models are refused images on another scale than their own.
-    IMAGE_SCALE: str
-
+    _image_scale: str
     _layout: Layout
 
     def _set_events(self, events: Sequence[Event], settings: DriverSettings, name: str) -> None:
@@ -210,7 +207,7 @@ class DriverBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
     def _provenance(self) -> dict[str, Any]:
         return {
             "classes": self._classes,
-            "image_scale": self.IMAGE_SCALE,
+            "image_scale": self._image_scale,
             "maps": self._layout.maps,
             "predictors": self._layout.predictors,
             "splits": self._counts,

@@ -2,31 +2,20 @@
 
 import dataclasses
 import functools
-import pathlib
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from etils import epath
-
-from wfjax import files
 from wfjax.datasets.builder import Estimate, Recipe
 from wfjax.datasets.forest import release_files
 from wfjax.datasets.forest.drivers import Chip, DriverBuilder, require_regions
-from wfjax.datasets.stored import default_data_dir
+from wfjax.datasets.forest.event_files import open_release
 from wfjax.errors import require
 from wfjax.events.event import Event
-from wfjax.events.release import REGION_FILE, RELEASE_URL, Release
+from wfjax.events.release import REGION_FILE, RELEASE_URL
 from wfjax.settings.fields import unpack
 from wfjax.settings.forest import DriverSettings
 from wfjax.settings.spec import Spec
 from wfjax.sources.base import FetchCost
-
-
-def open_release(address: str, data_dir: str | None) -> Release:
-    folder = epath.Path(data_dir or default_data_dir())
-    return Release(
-        address, pathlib.Path(files.cache_dir() if files.is_remote(folder) else folder, "downloads")
-    )
 
 
 class Forestnet(DriverBuilder):
@@ -34,7 +23,7 @@ class Forestnet(DriverBuilder):
         "Landsat 8 images of forest loss, labelled with its driver. The authors' release is CC BY "
         "4.0, with labels by Austin et al. (2019)."
     )
-    IMAGE_SCALE = "as in the release"
+    _image_scale = "as in the release"
     SOURCE_EXAMPLES = (RELEASE_URL, "FOLDER_OR_ZIP", "ee:CLOUD_PROJECT --events=FILE", "demo")
 
     def __init__(

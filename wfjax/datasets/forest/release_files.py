@@ -15,7 +15,6 @@ from wfjax.datasets.forest.drivers import (
     TERRAIN_MAPS,
     Chip,
     Layout,
-    Rgb,
     infrared_maps,
     terrain_maps,
 )
@@ -23,6 +22,7 @@ from wfjax.errors import UserError, require
 from wfjax.events.event import Event
 from wfjax.events.release import Release
 from wfjax.geo.period import Date
+from wfjax.sources.landsat import Rgb
 
 _CLIMATE_VALUES = 84
 _SCENE_NAME = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d).*\.png")

@@ -15,9 +15,9 @@ from wfjax.datasets.builder import (
     Estimate,
     Example,
     Recipe,
-    fetch,
     mask_tensor,
     raw_tensor,
+    require_room_to_fetch,
 )
 from wfjax.datasets.fire_summary import fire_summary
 from wfjax.datasets.stored import default_data_dir
@@ -93,9 +93,8 @@ class WildfireLikelihood(Builder):
         self._settings = chosen = unpack(WildfireSettings, fields, "data")
         self._source = open_source(
             source,
-            seed=chosen.seed,
-            assets=chosen.assets,
             data_dir=str(data_dir or default_data_dir()),
+            **chosen.source_options,
         )
         recipe, paper = _recipe(chosen, self._source), self.builder_configs[chosen.task]
         is_paper = (recipe.settings, recipe.source) == (paper.settings, paper.source)
@@ -122,7 +121,8 @@ class WildfireLikelihood(Builder):
 
     @functools.cached_property
     def _splits(self) -> dict[str, Split]:
-        fetch(self._source, self._survey.reader.images(self._survey.all_dates), self._survey.grid)
+        require_room_to_fetch(self.estimate().fetch)
+        self._source.fetch(self._survey.reader.images(self._survey.all_dates), self._survey.grid)
         return plan(self._survey)
 
     def _layer_info(self, channel: str) -> LayerInfo:

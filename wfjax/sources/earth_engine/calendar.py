@@ -6,6 +6,7 @@ from etils import epath
 
 from wfjax import files
 from wfjax.geo.period import Date, Period
+from wfjax.geo.region import Box
 from wfjax.settings.assets import Asset
 from wfjax.sources.earth_engine import cache, client
 from wfjax.sources.earth_engine.connection import Connection
@@ -16,34 +17,36 @@ _listing: dict[str, threading.Lock] = {}
 
 
 def image_dates(
-    connection: Connection, folder: epath.Path, asset: Asset, period: Period
+    connection: Connection, folder: epath.Path, asset: Asset, period: Period, box: Box | None
 ) -> list[Date]:
-    """Lists whole years, and keeps them in `folder`, so that other periods can reuse them."""
+    """Keeps listings in `folder`. Those with no `box` are of whole years, for other periods to reuse."""
 
-    def of_year(year: int) -> list[Date]:
-        whole = Period(Date(year, 1, 1), Date(year, 12, 31))
-        path = folder / f"{files.digest(asset.id)}_{year}.txt"
+    def listed(span: Period) -> list[Date]:
+        path = folder / f"{span.first.year}_{files.digest([asset.id, span, repr(box)])}.txt"
         with _listing.setdefault(path.name, threading.Lock()):
-            dates = _kept(path, min(whole.last, period.last))
+            dates = _kept(path, min(span.last, period.last))
             if dates is None:
                 dates = sorted(
-                    {each.date() for each in client.time_stamps(connection, asset, whole)}
+                    {each.date() for each in client.time_stamps(connection, asset, span, box)}
                 )
                 lines = [str(date) for date in (cache.today(), *dates)]
                 files.write_whole(path, "\n".join([files.digest(lines), *lines]).encode())
         return dates
 
-    years = map_ahead(
-        of_year, range(period.first.year, period.last.year + 1), client.CONCURRENT_REQUESTS
-    )
-    return [date for dates in years for date in dates if date in period]
+    years = range(period.first.year, period.last.year + 1)
+    spans = [period] if box else [Period(Date(year, 1, 1), Date(year, 12, 31)) for year in years]
+    return [
+        date
+        for dates in map_ahead(listed, spans, client.CONCURRENT_REQUESTS)
+        for date in dates
+        if date in period
+    ]
 
 
 def _kept(path: epath.Path, last_needed: Date) -> list[Date] | None:
     """The file holds a checksum, the day of fetching, then the dates."""
-    checksum, *lines = (
-        path.read_bytes().decode(errors="replace").split("\n") if path.exists() else [""]
-    )
+    text = path.read_bytes().decode(errors="replace") if path.exists() else ""
+    checksum, *lines = text.split("\n")
     if checksum != files.digest(lines):
         return None
     fetched_on, *dates = map(Date.fromisoformat, lines)

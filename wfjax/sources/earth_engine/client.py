@@ -17,6 +17,7 @@ import requests
 from wfjax.errors import UserError, require
 from wfjax.geo.grid import Grid
 from wfjax.geo.period import Date, Period, days
+from wfjax.geo.region import Box
 from wfjax.settings.assets import Asset
 from wfjax.sources.earth_engine.connection import Connection, TooLargeError
 from wfjax.sources.earth_engine.packing import Packing
@@ -25,6 +26,9 @@ T = TypeVar("T")
 
 # A project may have 40 requests in flight. This leaves room for the three tasks to build at once.
 CONCURRENT_REQUESTS = 12
+_TIME = "system:time_start"
+# A pixel farther than this from any of a table's features is missing.
+_SEARCH_RADIUS_M = 100_000
 _FIRST_BACKOFF_S = 0.5
 _LONGEST_BACKOFF_S = 60.0
 
@@ -43,14 +47,16 @@ class Description:
     latest: datetime.datetime | None
 
 
-def time_stamps(connection: Connection, asset: Asset, period: Period) -> list[datetime.datetime]:
-    stamps = _call(connection, lambda: _during(asset, period).aggregate_array(_TIME).getInfo())
+def time_stamps(
+    connection: Connection, asset: Asset, period: Period, box: Box | None
+) -> list[datetime.datetime]:
+    stamps = _call(connection, lambda: _during(asset, period, box).aggregate_array(_TIME).getInfo())
     return sorted(map(_as_time, stamps))
 
 
 def describe(connection: Connection, asset: Asset, date: Date | None) -> Description:
     def ask() -> Any:
-        image = ee.Image(_during(asset, Period(date, date)).first() if date else asset.id)
+        image = ee.Image(_pieces(asset, date, None).first())
         latest = ee.ImageCollection(asset.id).aggregate_max(_TIME) if date else 0
         return ee.List([image.bandNames(), image.select(0).projection().crs(), latest]).getInfo()
 
@@ -63,7 +69,7 @@ def pixels(
 ) -> list[np.ndarray]:
     """One request for a layer's packed images. Raises TooLargeError if it should be split."""
     names = tuple(f"b{index}" for index in range(len(dates)))
-    t = grid.transform
+    t, box = grid.transform, Box.around(grid) if packing.layer.in_scenes else None
     request = {
         "fileFormat": "NUMPY_NDARRAY",
         "grid": {
@@ -77,7 +83,7 @@ def pixels(
     }  # fmt: skip
 
     def ask() -> Any:
-        stack = ee.ImageCollection([_image(packing.asset, date) for date in dates]).toBands()
+        stack = ee.ImageCollection([_image(packing.asset, date, box) for date in dates]).toBands()
         return ee.data.computePixels(
             request | {"expression": _packed(stack.rename(names), packing)}
         )
@@ -90,28 +96,34 @@ def pixels(
     return [bands[name].astype(packing.dtype, copy=False) for name in names]
 
 
-_TIME = "system:time_start"
-
-
 def _as_time(milliseconds: float) -> datetime.datetime:
     return datetime.datetime.fromtimestamp(milliseconds / 1000, datetime.UTC)
 
 
-def _during(asset: Asset, period: Period) -> ee.ImageCollection:
+def _during(asset: Asset, period: Period, box: Box | None) -> ee.ImageCollection:
     """By a range of days, because products stamp their images at different hours."""
-    return ee.ImageCollection(asset.id).filterDate(str(period.first), str(period.last + days(1)))
+    images = ee.ImageCollection(asset.id).filterDate(str(period.first), str(period.last + days(1)))
+    return images.filterBounds(ee.Geometry.Rectangle(dataclasses.astuple(box))) if box else images
 
 
-def _image(asset: Asset, date: Date | None) -> ee.Image:
-    if date is None:
-        image = ee.Image(asset.id).select(asset.band)
-    else:
-        pieces = _during(asset, Period(date, date))
-        image = pieces.mosaic().select(asset.band)
-        if asset.average:  # A mosaic forgets the projection whose pixels are to be averaged.
-            image = image.setDefaultProjection(pieces.first().select(asset.band).projection())
+def _pieces(asset: Asset, date: Date | None, box: Box | None) -> ee.ImageCollection:
+    """The images that together make one of a layer's."""
+    if asset.type == "image":
+        return ee.ImageCollection([ee.Image(asset.id)])
+    if asset.type == "table":
+        return ee.ImageCollection([ee.FeatureCollection(asset.id).distance(_SEARCH_RADIUS_M)])
+    return _during(asset, Period(date, date), box) if date else ee.ImageCollection(asset.id)
+
+
+def _image(asset: Asset, date: Date | None, box: Box | None) -> ee.Image:
+    pieces = _pieces(asset, date, box)
+    image = (pieces.mean() if asset.daily == "mean" else pieces.mosaic()).select(asset.band)
+    if not asset.average:
+        return image
+    # Joining forgets the projection whose pixels are to be averaged.
+    image = image.setDefaultProjection(pieces.first().select(asset.band).projection())
     # Past 64 pixels each, `bestEffort` starts from the asset's pyramid instead of failing.
-    return image.reduceResolution(ee.Reducer.mean(), bestEffort=True) if asset.average else image
+    return image.reduceResolution(ee.Reducer.mean(), bestEffort=True)
 
 
 def _packed(image: ee.Image, packing: Packing) -> ee.Image:
@@ -121,7 +133,12 @@ def _packed(image: ee.Image, packing: Packing) -> ee.Image:
     if packing.limits:
         image = image.round().clamp(*packing.limits)
     image = image.unmask(packing.missing, sameFootprint=False)
-    return {"u": image.toUint8, "i": image.toInt16, "f": image.toFloat}[packing.dtype.kind]()
+    return {
+        "uint8": image.toUint8,
+        "uint16": image.toUint16,
+        "int16": image.toInt16,
+        "float32": image.toFloat,
+    }[packing.dtype.name]()
 
 
 def _call(connection: Connection, ask: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """The source for Earth Engine: each layer is fetched once, and tiles are cut from the cache."""
 
 import dataclasses
+import functools
 import itertools
 import os
 import threading
@@ -11,11 +12,11 @@ import numpy as np
 from etils import epath
 
 from wfjax import files
-from wfjax.errors import UserError, require, suggest
-from wfjax.geo.grid import Grid, Window, window_over
+from wfjax.errors import require, suggest
+from wfjax.geo.grid import LONLAT, Grid, Window, window_over
 from wfjax.geo.layers import Kind, layer_named
 from wfjax.geo.period import Date, Period
-from wfjax.geo.region import CONTIGUOUS_US
+from wfjax.geo.region import CONTIGUOUS_US, Box, landsat_crs
 from wfjax.geo.resample import Raster
 from wfjax.progress import progress
 from wfjax.settings.assets import Asset, resolve_assets
@@ -32,15 +33,19 @@ from wfjax.threads import map_ahead
 PAPER_PERIOD = Period(Date(2012, 1, 1), Date(2020, 12, 31))
 
 # Cautious guesses at what compression leaves. Fire masks are a few classes in large patches.
-_COMPRESSED_SHARE = {Kind.FIRE: 0.15, Kind.CONTINUOUS: 0.7, Kind.DIRECTION: 0.7}
+_COMPRESSED_SHARE = dict.fromkeys(Kind, 0.7) | {Kind.FIRE: 0.15, Kind.CLASSES: 0.15}
 # A changed unit shows in any sample of pixels.
 _CHECKED_PIXELS = 1 << 18
+
+# A packing works out its grid once.
+_shared_packing = functools.cache(Packing)
 
 
 class EarthEngineSource(RasterSource):
     """The default region and period are the wildfire paper's."""
 
     kind = "ee"
+    threads = client.CONCURRENT_REQUESTS
     range_advice = "The asset's unit may have changed. Set its scale or unit in data.assets."
 
     def __init__(
@@ -48,8 +53,7 @@ class EarthEngineSource(RasterSource):
     ) -> None:
         self._connection, self._cache_dir = connection, cache_dir
         self._assets = assets
-        self._packings = {name: Packing(layer_named(name), asset) for name, asset in assets.items()}
-        self._caches: dict[str, LayerCache] = {}
+        self._caches: dict[Packing, LayerCache] = {}
         self._opening, self._filling = threading.Lock(), threading.Lock()
 
     @classmethod
@@ -69,7 +73,7 @@ class EarthEngineSource(RasterSource):
         return type(self)(impatient, self._assets, scratch)
 
     def identity(self, layers: Sequence[str]) -> Any:
-        assets = {layer: dataclasses.asdict(self._packing(layer).asset) for layer in layers}
+        assets = {layer: dataclasses.asdict(self._asset(layer)) for layer in layers}
         return {"provider": self._connection.provider, "assets": assets}
 
     def footprint(self) -> Grid:
@@ -79,20 +83,21 @@ class EarthEngineSource(RasterSource):
         return PAPER_PERIOD
 
     def info(self, layer: str) -> LayerInfo:
-        asset = self._packing(layer).asset
+        asset = self._asset(layer)
         unit = layer_named(layer).unit or asset.unit
         return LayerInfo(
-            f"{asset.id}, band {asset.band}", unit, asset.type == "image", asset.window_days
+            f"{asset.id}, band {asset.band}", unit, asset.type != "collection", asset.window_days
         )
 
-    def dates(self, layer: str, period: Period) -> list[Date]:
+    def dates(self, layer: str, period: Period, area: Grid | None = None) -> list[Date]:
         if self.info(layer).static:
             return []
         folder = self._cache_dir / self._connection.provider / "dates"
-        return image_dates(self._connection, folder, self._packing(layer).asset, period)
+        box = Box.around(area) if area and layer_named(layer).in_scenes else None
+        return image_dates(self._connection, folder, self._asset(layer), period, box)
 
     def read(self, layer: str, date: Date | None, area: Grid) -> Raster | None:
-        packing = self._packing(layer)
+        packing = self._packing(layer, area)
         window = window_over(packing.grid, area)
         if window is None:
             return None
@@ -114,14 +119,13 @@ class EarthEngineSource(RasterSource):
     def fetch(self, images: Images, area: Grid) -> None:
         requests = self._requests(images, area)
         done = map_ahead(self._download, requests, client.CONCURRENT_REQUESTS)
-        for _ in progress(done, "Fetching", "requests", total=len(requests)):
+        brief = len(requests) <= client.CONCURRENT_REQUESTS
+        for _ in progress(done, "Fetching", "requests", total=len(requests), disable=brief):
             pass
 
-    def inspect(self, layer: str, period: Period) -> list[str]:
-        asset, dates = self._packing(layer).asset, self.dates(layer, period)
-        if asset.type == "collection" and not dates:
-            return []
-        found = client.describe(self._connection, asset, dates[0] if dates else None)
+    def inspect(self, layer: str, date: Date | None) -> list[str]:
+        asset = self._asset(layer)
+        found = client.describe(self._connection, asset, date)
         require(
             asset.band in found.bands,
             f"{asset.id} has no band {asset.band}. Set data.assets.{layer}. "
@@ -129,20 +133,30 @@ class EarthEngineSource(RasterSource):
         )
         return [found.crs, *([f"latest {found.latest:%Y-%m-%d %H:%M} UTC"] if found.latest else [])]
 
-    def _packing(self, layer: str) -> Packing:
-        if layer not in self._packings:
-            key = f"--config.data.assets.{layer}"
-            raise UserError(f"No asset is set for layer {layer}. Give {key}.id and {key}.band.")
-        return self._packings[layer]
+    def _asset(self, layer: str) -> Asset:
+        key = f"--config.data.assets.{layer}"
+        require(
+            layer in self._assets,
+            f"No asset is set for layer {layer}. Give {key}.id and {key}.band.",
+        )
+        return self._assets[layer]
+
+    def _packing(self, layer: str, area: Grid) -> Packing:
+        asset = self._asset(layer)
+        crs = landsat_crs(float(area.centre(LONLAT)[0])) if asset.utm_pixel_m else LONLAT
+        return _shared_packing(layer_named(layer), asset, crs)
 
     def _cache(self, packing: Packing) -> LayerCache:
-        name = packing.layer.name
         with self._opening:
-            if name not in self._caches:
-                recipe = files.digest([dataclasses.asdict(packing.asset), packing.layer.step])
-                folder = self._cache_dir / self._connection.provider / f"{name}_{recipe}"
-                self._caches[name] = LayerCache(folder, packing)
-            return self._caches[name]
+            if packing not in self._caches:
+                recipe = files.digest(
+                    [dataclasses.asdict(packing.asset), packing.layer.step, packing.crs]
+                )
+                folder = (
+                    self._cache_dir / self._connection.provider / f"{packing.layer.name}_{recipe}"
+                )
+                self._caches[packing] = LayerCache(folder, packing)
+            return self._caches[packing]
 
     def _missing(
         self, packing: Packing, dates: Sequence[Date | None], chunks: Window
@@ -153,9 +167,9 @@ class EarthEngineSource(RasterSource):
     def _requests(self, images: Images, area: Grid) -> list[Request]:
         """Layers take turns, so that a fault in any of them shows within the first few requests."""
         by_layer = [
-            self._missing(self._packing(layer), dates, chunks_under(window))
+            self._missing(packing, dates, chunks_under(window))
             for layer, dates in images.items()
-            if (window := window_over(self._packing(layer).grid, area))
+            if (window := window_over((packing := self._packing(layer, area)).grid, area))
         ]
         return [request for turn in itertools.zip_longest(*by_layer) for request in turn if request]
 

@@ -1,6 +1,7 @@
 """The source for a folder of rasters."""
 
 import dataclasses
+import itertools
 import pathlib
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,8 @@ from wfjax.sources.base import LayerInfo, RasterSource
 from wfjax.sources.local.images import Image, close_files, images_in
 from wfjax.sources.local.manifest import MANIFEST_NAME, Entry, read_manifest
 from wfjax.sources.local.patterns import find_files
+
+_INDISPENSABLE = ("fire", "land_cover", "qa", "red", "green", "blue", "nir", "swir1", "swir2")
 
 
 class LocalSource(RasterSource):
@@ -35,7 +38,7 @@ class LocalSource(RasterSource):
             "(see docs/sources.md).",
         )
         self._entries = read_manifest(self._manifest)
-        self._indexes: dict[str, dict[Date | None, Image]] = {}
+        self._indexes: dict[str, dict[Date | None, list[Image]]] = {}
         close_files()
 
     def identity(self, layers: Sequence[str]) -> Any:
@@ -48,7 +51,11 @@ class LocalSource(RasterSource):
         }
 
     def footprint(self) -> Grid:
-        first, *others = dict.fromkeys(image.grid for image in self._index("fire").values())
+        return self.extent("fire")
+
+    def extent(self, layer: str) -> Grid:
+        images = itertools.chain.from_iterable(self._index(layer).values())
+        first, *others = dict.fromkeys(image.grid for image in images)
         corners = [
             first.positions(*g.coordinates(*g.outline(), first.crs)) for g in (first, *others)
         ]
@@ -61,14 +68,26 @@ class LocalSource(RasterSource):
 
     def info(self, layer: str) -> LayerInfo:
         entry, index = self._entry(layer), self._index(layer)
-        unit = layer_named(layer).unit or next(iter(index.values())).unit
+        unit = layer_named(layer).unit or next(iter(index.values()))[0].unit
         return LayerInfo(entry.files, unit, None in index, entry.window_days)
 
-    def dates(self, layer: str, period: Period) -> list[Date]:
-        return sorted(date for date in self._index(layer) if date and date in period)
+    def dates(self, layer: str, period: Period, area: Grid | None = None) -> list[Date]:
+        dates = sorted(date for date in self._index(layer) if date and date in period)
+        if area and layer_named(layer).in_scenes:
+            return [
+                d
+                for d in dates
+                if any(window_over(each.grid, area) for each in self._index(layer)[d])
+            ]
+        return dates
 
     def read(self, layer: str, date: Date | None, area: Grid) -> Raster | None:
-        image = self._index(layer)[date]
+        images = self._index(layer).get(date, [])
+        if not images:
+            return None
+        image = (
+            min(images, key=lambda each: _off_centre(each.grid, area)) if images[1:] else images[0]
+        )
         window = window_over(image.grid, area)
         if window is None:
             return None
@@ -81,7 +100,11 @@ class LocalSource(RasterSource):
         require(
             layer in self._entries,
             f"{self._manifest} has no [{layer}] table, only: {', '.join(self._entries)}. Add one"
-            + ("." if layer == "fire" else ", or leave the layer out of data.channels."),
+            + (
+                "."
+                if layer in _INDISPENSABLE
+                else ", or leave the layer out of the config's `data`."
+            ),
         )
         return self._entries[layer]
 
@@ -94,21 +117,30 @@ class LocalSource(RasterSource):
         )
         return files
 
-    def _index(self, layer: str) -> dict[Date | None, Image]:
+    def _index(self, layer: str) -> dict[Date | None, list[Image]]:
         """Opens every file of the layer once, so that a bad one is met before any long work."""
         if layer not in self._indexes:
-            index: dict[Date | None, Image] = {}
+            index: dict[Date | None, list[Image]] = {}
             for path, named_date in self._files(layer).items():
                 for own_date, image in images_in(path, self._entry(layer)):
-                    if (date := own_date or named_date) in index:
+                    date = own_date or named_date
+                    if date in index and not layer_named(layer).in_scenes:
                         raise UserError(
                             f"Layer {layer} has two images for {date or 'all dates'}, in "
-                            f"{index[date].address} and {image.address}. Keep one image a day "
+                            f"{index[date][0].address} and {image.address}. Keep one image a day "
                             "(gdalbuildvrt joins tiles), with {date:FORMAT} in `files`."
                         )
-                    index[date] = _in_catalogue_unit(image, layer)
+                    index.setdefault(date, []).append(_in_catalogue_unit(image, layer))
             self._indexes[layer] = index
         return self._indexes[layer]
+
+
+def _off_centre(scene: Grid, area: Grid) -> float:
+    """A scene's corners are empty, so of two that overlap, the one with the nearer centre serves."""
+    row, col = scene.positions(*area.centre(scene.crs))
+    return float(
+        np.nan_to_num(np.hypot(row / scene.height - 0.5, col / scene.width - 0.5), nan=np.inf)
+    )
 
 
 def _in_catalogue_unit(image: Image, layer: str) -> Image:
