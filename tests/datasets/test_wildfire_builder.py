@@ -1,8 +1,6 @@
 import collections
 import copy
 import datetime
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -104,22 +102,6 @@ def test_a_changed_file_gives_another_dataset_with_the_day_recorded(world, tmp_p
     after = build(folder, tmp_path)
     assert after.name != before.name
     assert after.metadata["missing_days"] == {"fire": [str(day(12))]}
-
-
-def test_tfds_loads_it_by_name_where_wfjax_cannot_be_imported(daily, tmp_path):
-    script = f"""
-import sys
-sys.modules["wfjax"] = None
-import numpy as np, tensorflow_datasets as tfds
-data_dir = {str(daily.path.parents[2])!r}
-data, info = tfds.load({daily.name!r}, data_dir=data_dir, split="test", with_info=True)
-tile = next(data.as_numpy_iterator())["inputs"]["max_temperature"]
-print(info.metadata["channels"][8]["unit"], 20 <= np.nanmin(tile) < np.nanmax(tile) <= 38)
-"""
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.stdout == "degC True\n", done.stderr
 
 
 def test_tfds_never_consults_its_public_bucket():

@@ -1,3 +1,5 @@
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -49,6 +51,28 @@ def test_a_joined_convolution_equals_upsampling_and_concatenating(size):
         lambda x, coarse, kernel: plain(jnp.concatenate([doubled(coarse), x], -1), kernel),
         *normal((2, 6, 10, 2), (2, 3, 5, 3), (size, size, 5, 4)),
     )
+
+
+@pytest.mark.parametrize(
+    ("size", "stride", "dilation"), [(3, 1, 1), (5, 2, 1), (3, 2, 1), (5, 1, 2)]
+)
+def test_depthwise_equals_a_grouped_convolution(size, stride, dilation):
+    def grouped(x, kernel):
+        padding, layout = [(dilation * (size // 2),) * 2] * 2, ("NHWC", "HWIO", "NHWC")
+        return jax.lax.conv_general_dilated(
+            x, kernel, (stride,) * 2, padding, None, (dilation,) * 2, layout, 4
+        )
+
+    ours = functools.partial(conv.convolve_depthwise, stride=stride, dilation=dilation)
+    assert_same_values_and_gradients(ours, grouped, *normal((2, 8, 7, 4), (size, size, 1, 4)))
+
+
+def test_a_tpu_gets_the_grouped_convolution_in_both_directions():
+    gradient = jax.jit(jax.grad(lambda x, k: conv.convolve_depthwise(x, k).sum(), (0, 1)))
+    text = jax.export.export(gradient, platforms=["tpu"])(
+        *normal((2, 8, 8, 4), (3, 3, 1, 4))
+    ).mlir_module()
+    assert "feature_group_count = 4" in text and "stablehlo.while" not in text
 
 
 def test_max_pool():

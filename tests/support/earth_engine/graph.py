@@ -11,8 +11,10 @@ import re
 import numpy as np
 import pyproj
 import rasterio.warp
+import shapely
 
 from wfjax.geo.grid import Grid
+from wfjax.geo.region import Box
 
 # What a composite falls back to.
 ONE_DEGREE = Grid.north_up("EPSG:4326", -180, 90, 1, 180, 360)
@@ -184,6 +186,25 @@ def _in_range(leftValue, rightField):
     return lambda image: leftValue[0] <= image.properties.get(rightField, np.nan) < leftValue[1]
 
 
+def _intersects(leftField, rightValue):
+    return lambda image: rightValue.intersects(
+        shapely.box(*dataclasses.astuple(Box.around(image.bands[0].projection)))
+    )
+
+
+def _distance(features, searchRadius):
+    """For features near the equator, where a degree is the same both ways."""
+
+    def render(grid):
+        rows, cols = np.indices(grid.shape) + 0.5
+        metres = 111_320 * shapely.distance(
+            features, shapely.points(*grid.coordinates(rows, cols, "EPSG:4326"))
+        )
+        return np.where(metres <= searchRadius, metres, np.nan)
+
+    return Image((Band("distance", ONE_DEGREE, render, bounded=False),))
+
+
 def _projection(image):
     if len({band.projection for band in image.bands}) != 1:
         raise RefusedError("Image.projection: The bands have different projections.")
@@ -223,6 +244,7 @@ FUNCTIONS = {
     "Image.toFloat": _cast("float32"),
     "Image.toInt16": _cast("int16"),
     "Image.toUint8": _cast("uint8"),
+    "Image.toUint16": _cast("uint16"),
     "Image.unmask": _unmask,
     "ImageCollection.fromImages": lambda images: images,
     "ImageCollection.mosaic": lambda collection: _combine(collection, _last_on_top),
@@ -234,12 +256,19 @@ FUNCTIONS = {
         )
     ),
     "Projection.crs": lambda projection: projection.crs,
+    "Collection.distance": _distance,
+    "Feature": lambda geometry: geometry,
+    "Filter.intersects": _intersects,
+    "GeometryConstructors.Polygon": lambda coordinates, evenOdd=True: shapely.Polygon(
+        coordinates[0]
+    ),
+    "reduce.mean": lambda collection: _combine(collection, lambda layers: np.mean(layers, axis=0)),
     "Reducer.mean": lambda: "average",
 }
 
 
 def evaluate(expression, assets):
-    """`assets` maps ids to an Image, or to a list of them for a collection."""
+    """`assets` maps ids to an Image, a list of them for a collection, or a geometry for a table."""
 
     def loader(kind, name):
         def load(id):
@@ -254,6 +283,7 @@ def evaluate(expression, assets):
     functions = FUNCTIONS | {
         "Image.load": loader(Image, "Image"),
         "ImageCollection.load": loader(list, "ImageCollection"),
+        "Collection.loadTable": lambda tableId: loader(shapely.Geometry, "Table")(tableId),
     }
 
     @functools.cache

@@ -1,0 +1,233 @@
+import json
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+from etils import epath
+
+from tests.support import cli, forest
+from tests.support.cli import refusal, wfjax
+from tests.support.earth_engine.server import PROJECT
+from wfjax.experiment.config import ConfigFile, resolve
+from wfjax.training.checkpoints import Checkpoints
+
+TINY = [
+    "--config.model.backbone=resnet_tiny",
+    "--config.model.decoder_width=8",
+    "--config.task.crop_size=32",
+    "--config.train.batch_size=4",
+    "--config.train.steps=4",
+    "--config.train.evaluate_every_steps=2",
+    "--config.train.log_every_steps=1",
+]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    return forest.write_release(tmp_path_factory.mktemp("release"), counts=(12, 5, 2))
+
+
+def state(workdir, step=None):
+    with Checkpoints(epath.Path(workdir) / "checkpoints") as checkpoints:
+        return checkpoints.load_as_arrays(step or checkpoints.best_step)
+
+
+@pytest.mark.parametrize(
+    ("variant", "scenes", "weights", "fusion"),
+    [
+        (":cnn", False, "", False),
+        (":sda", True, "", False),
+        (":pt", True, "runs/landcover", False),
+        ("", True, "runs/landcover", True),
+        (":imagenet", True, "imagenet", False),
+    ],
+)
+def test_variants_are_the_rows_of_table_2(variant, scenes, weights, fusion):
+    spec = resolve(ConfigFile.find(f"forestnet{variant}").load(), {})
+    assert (spec.task.scene_augmentation, spec.model.initial_weights, spec.model.fusion) == (
+        scenes,
+        weights,
+        fusion,
+    )
+    assert (spec.model.backbone, spec.model.decoder, spec.task.crop_size) == (
+        "efficientnet_b2",
+        "fpn",
+        160,
+    )
+
+
+def test_a_resumed_run_repeats_its_augmentation_statistics_and_average(release, tmp_path):
+    common = [
+        "--config=forestnet:sda",
+        f"--source={release}",
+        *TINY,
+        "--config.train.schedule=constant",
+        "--config.train.average_decay=0.9",
+    ]
+    wfjax(*common, f"--workdir={tmp_path / 'whole'}")
+    wfjax(*common, f"--workdir={tmp_path / 'parts'}", "--config.train.steps=2")
+    wfjax(*common, f"--workdir={tmp_path / 'parts'}")
+    assert cli.metrics(tmp_path / "parts") == cli.metrics(tmp_path / "whole")
+    np.testing.assert_equal(state(tmp_path / "parts", 4), last := state(tmp_path / "whole", 4))
+    heads = [
+        last[name]["params"]["segmenter"]["head"]["kernel"] for name in ("variables", "averaged")
+    ]
+    assert 0 < np.abs(heads[0] - heads[1]).max() < 0.01
+    results = cli.results(tmp_path / "whole")
+    assert (results["validation"]["events"], np.sum(results["test"]["confusion"])) == (5, 2)
+
+
+@pytest.mark.slow
+def test_a_local_timm_file_starts_the_backbone_and_frozen_parts_stay(release, tmp_path):
+    from wfjax.models.backbones import timm_weights
+
+    weights = timm_weights.download("resnet18")
+    flags = [
+        "--config.model.backbone=resnet18",
+        f"--config.model.initial_weights={weights}",
+        "--config.train.frozen=segmenter/backbone/conv1",
+    ]
+    wfjax("--config=forestnet:cnn", f"--source={release}", f"--workdir={tmp_path}", *TINY, *flags)
+    backbone, stored = (
+        state(tmp_path)["variables"]["params"]["segmenter"]["backbone"],
+        safetensors.numpy.load_file(weights),
+    )
+    np.testing.assert_array_equal(
+        backbone["conv1"]["kernel"], stored["conv1.weight"].transpose(2, 3, 1, 0)
+    )
+    assert (
+        0
+        < np.abs(backbone["layer1.0"]["bn1"]["scale"] - stored["layer1.0.bn1.weight"]).max()
+        < 0.01
+    )
+
+
+@pytest.mark.slow
+def test_the_whole_chain_through_earth_engine(server, release, tmp_path, capsys):
+    server.assets = forest.assets()
+    rows = [
+        (label, 2014, 20 + 12 * n, 30 + 9 * i)
+        for i, label in enumerate(("Mining", "Timber plantation"))
+        for n in range(6)
+    ]
+    events = forest.write_events(tmp_path / "events.csv", rows)
+    common = [
+        f"--source=ee:{PROJECT}",
+        f"--events={events}",
+        f"--data_dir={tmp_path}",
+        "--config.data.image_size=40",
+        *TINY,
+    ]
+    cover = [
+        "--config.data.year=2016",
+        "--config.data.event_size=40",
+        "--config.data.max_tiles=10",
+        "--config.data.region=111.02,-1.04,111.05,-1.0",
+    ]
+    wfjax("--config=landcover", f"--workdir={tmp_path / 'cover'}", *common, *cover)
+    drivers = [
+        "--config=forestnet",
+        *common,
+        f"--config.model.initial_weights={tmp_path / 'cover'}",
+        "--config.data.region_radius_m=90",
+        "--config.data.climate_layers=shortwave_down,shortwave_up",
+        "--config.train.frozen=segmenter/backbone,segmenter/decoder",
+    ]
+    assert "model.decoder fpn, not unet" in refusal(
+        capsys, *drivers, f"--workdir={tmp_path / 'no'}", "--config.model.decoder=unet"
+    )
+    wfjax(*drivers, f"--workdir={tmp_path / 'run'}")
+
+    before, after = (
+        state(tmp_path / "cover")["variables"]["params"],
+        state(tmp_path / "run")["variables"]["params"],
+    )
+    for part in ("backbone", "decoder"):
+        np.testing.assert_equal(after["segmenter"][part], before[part])
+    record = json.loads((tmp_path / "run/config.json").read_text())
+    assert after["fusion0"]["kernel"].shape[0] == 2 + len(
+        record["dataset"]["metadata"]["predictors"]
+    )
+    results = cli.results(tmp_path / "run")
+    assert results["dataset"].startswith("forest_loss_drivers/events_ee_")
+
+    wfjax("evaluate", f"--workdir={tmp_path / 'run'}")
+    assert cli.results(tmp_path / "run") == results
+    assert "image_scale is surface reflectance" in refusal(
+        capsys, "evaluate", f"--workdir={tmp_path / 'run'}", f"--source={release}"
+    )
+
+
+@pytest.mark.slow
+def test_the_demo_pre_trains_and_then_learns_drivers(tmp_path):
+    wfjax("--config=configs/forestnet.py:demo", f"--workdir={tmp_path}")
+    assert cli.results(tmp_path / "pretraining")["test"]["macro_f1"] > 0.4
+    results = cli.results(tmp_path)
+    assert results["generated"] and results["test"]["macro_f1"] > 0.7
+    assert "fusion2" in state(tmp_path)["variables"]["params"]
+
+
+@pytest.mark.slow
+def test_eight_devices_share_batch_statistics(release, tmp_path):
+    common = [
+        "--config=forestnet:sda",
+        f"--source={release}",
+        *TINY,
+        "--config.train.batch_size=8",
+        "--config.train.learning_rate=1e-5",
+    ]
+    wfjax(*common, f"--workdir={tmp_path / 'one'}")
+    cli.finish(cli.start(*common, f"--workdir={tmp_path / 'eight'}", devices=8))
+    np.testing.assert_allclose(
+        *([row["loss"] for row in cli.metrics(tmp_path / name)] for name in ("one", "eight")),
+        rtol=2e-3,
+    )
+    stats = (
+        jax.tree.leaves(state(tmp_path / name, 4)["variables"]["batch_stats"])
+        for name in ("one", "eight")
+    )
+    np.testing.assert_allclose(*map(np.concatenate, stats), atol=2e-3)
+
+
+def test_baselines_by_region_and_pixel_with_and_without_predictors(release, tmp_path, capsys):
+    wfjax(
+        "--config=forestnet_baselines",
+        f"--source={release}",
+        f"--workdir={tmp_path}",
+        "--config.model.classifiers=ridge,decision_tree",
+    )
+    results = cli.results(tmp_path)
+    assert len(results["test"]["baselines"]) == 8 and "visible + aux" in capsys.readouterr().out
+    assert (
+        results["validation"]["baselines"]["ridge/pixel/visible"]["accuracy"]
+        == results["validation"]["macro_f1"]
+        == 1
+    )
+
+
+@pytest.mark.slow
+def test_the_random_forest_on_real_images_is_near_the_known_score(real_data, tmp_path):
+    flags = [f"--source={real_data / 'forestnet-176'}", "--config.data.region_radius_m=300"]
+    wfjax("--config=forestnet_baselines:rf", *flags, f"--workdir={tmp_path}")
+    assert cli.results(tmp_path)["validation"]["macro_f1"] == pytest.approx(0.636, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--config=forestnet"], "ForestNetDataset.zip"),
+        (["--config=forestnet", "--source=RELEASE"], "Train configs/landcover.py there first"),
+        (
+            ["--config=forestnet:cnn", "--source=RELEASE", "--config.model.backbone=resnet19"],
+            "Did you mean resnet18",
+        ),
+        (["--config=forestnet:cnn", "--source=RELEASE"], "Lower task.crop_size"),
+        (["--config=forestnet:cnn", "--source=ee:a-project"], "Give --events"),
+        (["--config=daily_unet", "--source=demo", "--events=a.csv"], "takes no --events"),
+    ],
+)
+def test_mistakes(release, arguments, message, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    arguments = [each.replace("RELEASE", str(release)) for each in arguments]
+    assert message in refusal(capsys, *arguments, f"--data_dir={tmp_path}")

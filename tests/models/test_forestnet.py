@@ -1,0 +1,69 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from wfjax.models.decoders import DECODERS
+from wfjax.models.forestnet import DriverInputs, ForestNet
+from wfjax.models.segmenter import Segmenter
+
+KEY = jax.random.key(0)
+
+
+@pytest.mark.parametrize("decoder", DECODERS)
+@pytest.mark.parametrize("backbone", ["efficientnet_b0", "resnet18", "densenet121"])
+def test_any_decoder_goes_with_any_backbone_at_any_size(backbone, decoder):
+    model = Segmenter(4, backbone, decoder, dtype=jnp.bfloat16)
+    logits, variables = jax.eval_shape(model.init_with_output, KEY, jnp.zeros((2, 70, 100, 3)))
+    assert (logits.shape, logits.dtype) == ((2, 70, 100, 4), jnp.float32)
+    assert {each.dtype.name for each in jax.tree.leaves(variables)} == {"float32"}
+
+
+def outputs_of(model, *batches):
+    random = np.random.default_rng(0)
+    shapes = jax.eval_shape(model.init, KEY, batches[0])
+    variables = jax.tree.map(lambda each: random.normal(0, 0.2, each.shape).astype("f"), shapes)
+    variables["batch_stats"] = jax.tree.map(
+        lambda each: np.abs(each) + 0.1, variables["batch_stats"]
+    )
+    return variables["params"], *map(jax.jit(lambda each: model.apply(variables, each)), batches)
+
+
+def inputs():
+    random = np.random.default_rng(1)
+    return DriverInputs(
+        random.normal(size=(2, 32, 32, 3)),
+        random.random((2, 32, 32)) < 0.1,
+        random.normal(size=(2, 5)),
+    )
+
+
+def test_the_class_is_the_regions_mean_logit_and_flips_make_it_symmetric():
+    given = inputs()
+    mirrored = given._replace(image=given.image[:, ::-1], region=given.region[:, ::-1])
+    _, found, flipped = outputs_of(
+        ForestNet(Segmenter(3, "resnet_tiny", "unet", 8, test_flips=True)), given, mirrored
+    )
+    expected = [
+        pixels[region].mean(axis=0)
+        for pixels, region in zip(np.asarray(found.pixels), given.region, strict=True)
+    ]
+    np.testing.assert_allclose(found.region, expected, atol=1e-5)
+    np.testing.assert_allclose(flipped.pixels[:, ::-1], found.pixels, atol=1e-5)
+
+
+def test_fusion_is_three_dense_layers_on_logits_and_predictors():
+    given = inputs()
+    params, found = outputs_of(
+        ForestNet(Segmenter(3, "resnet_tiny", "deeplabv3", 8), fusion=True), given
+    )
+    means = [
+        pixels[region].mean(axis=0)
+        for pixels, region in zip(np.asarray(found.pixels), given.region, strict=True)
+    ]
+    x = np.hstack([means, given.predictors])
+    for layer in range(3):
+        x = (np.maximum(x, 0) if layer else x) @ params[f"fusion{layer}"]["kernel"] + params[
+            f"fusion{layer}"
+        ]["bias"]
+    np.testing.assert_allclose(found.region, x, atol=1e-4)
