@@ -19,7 +19,8 @@ def blocks(page, language):
 def test_the_loading_example_runs_where_wfjax_cannot_be_imported(folder, tmp_path):
     dataset = build(folder, tmp_path)
     code = blocks("datasets.md", "python")[-1].replace("wildfire_likelihood/daily", dataset.name)
-    script = f"import os, sys\nsys.modules['wfjax'] = None\nos.environ['TFDS_DATA_DIR'] = {str(tmp_path)!r}\n{code}"
+    setting = f"os.environ['TFDS_DATA_DIR'] = {str(tmp_path)!r}"
+    script = f"import os, sys\nsys.modules['wfjax'] = None\n{setting}\n{code}"
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
@@ -36,7 +37,11 @@ def test_the_example_config_and_manifests_load(tmp_path):
         assert read_manifest(tmp_path / "layers.toml")
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(ROOT.glob("configs/*.py")) if "table" not in path.stem],
+    ids=lambda path: path.stem,
+)
 def test_every_setting_is_documented(path):
     text = "".join(page.read_text() for page in PAGES)
     keys = flatten(resolve(ConfigFile.find(str(path)).load(), {}).as_dict())

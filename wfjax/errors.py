@@ -13,6 +13,10 @@ class UserError(Exception):
     exit_code = 1
 
 
+class DivergedError(UserError):
+    """Training left the finite numbers. In a sweep, that is a result like any other."""
+
+
 class StoppedError(UserError):
     """A signal ended the work early, and nothing was lost."""
 

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import wfjax
-from wfjax.commands import build, doctor, evaluate, train
+from wfjax.commands import build, doctor, evaluate, sweep, train
 from wfjax.commands.flags import OVERRIDE_PREFIX
 from wfjax.errors import UserError, choose, require
-from wfjax.training.allocator import keep_freed_memory
 
-COMMANDS = {"train": train, "build": build, "evaluate": evaluate, "doctor": doctor}
+COMMANDS = {"train": train, "build": build, "evaluate": evaluate, "sweep": sweep, "doctor": doctor}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,12 +33,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("wfjax: Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
     return 0
-
-
-def run() -> NoReturn:
-    """The program. Unlike `main`, it has the process to itself."""
-    keep_freed_memory()
-    sys.exit(main())
 
 
 class _Parser(argparse.ArgumentParser):
@@ -92,4 +85,4 @@ def _quiet_libraries() -> None:
 
 
 if __name__ == "__main__":
-    run()
+    sys.exit(main())

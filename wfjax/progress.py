@@ -9,7 +9,18 @@ import tqdm
 _LOG_INTERVAL_S = 30
 
 
+_silent = False
+
+
+def fall_silent() -> None:
+    """For all hosts of a job but the first. Errors are still printed."""
+    global _silent
+    _silent = True
+
+
 def say(message: str) -> None:
+    if _silent:
+        return
     tqdm.tqdm.write(message)
     sys.stdout.flush()
 
@@ -37,7 +48,9 @@ def progress(
     items: Iterable[Any] | None, label: str, unit: str, **options: Any
 ) -> "tqdm.tqdm[Any]":
     """Returns a tqdm bar that suits where stderr goes."""
-    if sys.stderr.isatty():
+    if _silent:
+        options |= {"disable": True}
+    elif sys.stderr.isatty():
         options |= {"dynamic_ncols": True}
     else:
         options |= {

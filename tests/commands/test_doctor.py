@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -44,3 +46,21 @@ def test_other_sources_are_checked_too(folder, capsys):
     for source in (folder, "demo"):
         wfjax("doctor", f"--source={source}")
         assert "is ready" in capsys.readouterr().out
+
+
+def test_a_config_gets_its_steps_memory_and_arithmetic(capsys):
+    figures = []
+    for parts in (1, 4):
+        wfjax(
+            "doctor",
+            "--config=daily_unet",
+            "--config.model.widths=8",
+            f"--config.train.micro_batches={parts}",
+        )
+        memory, flops = re.search(
+            r"([\d.]+)MB of memory, ([\d.]+) GFLOP", capsys.readouterr().out
+        ).groups()
+        figures.append((float(memory), float(flops)))
+    assert figures[1][0] < 0.6 * figures[0][0] and figures[1][1] == pytest.approx(
+        figures[0][1], rel=0.15
+    )

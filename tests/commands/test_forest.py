@@ -1,16 +1,13 @@
 import json
 
-import jax
 import numpy as np
 import pytest
 import safetensors.numpy
-from etils import epath
 
 from tests.support import cli, forest
-from tests.support.cli import refusal, wfjax
+from tests.support.cli import refusal, state, wfjax
 from tests.support.earth_engine.server import PROJECT
 from wfjax.experiment.config import ConfigFile, resolve
-from wfjax.training.checkpoints import Checkpoints
 
 TINY = [
     "--config.model.backbone=resnet_tiny",
@@ -26,11 +23,6 @@ TINY = [
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     return forest.write_release(tmp_path_factory.mktemp("release"), counts=(12, 5, 2))
-
-
-def state(workdir, step=None):
-    with Checkpoints(epath.Path(workdir) / "checkpoints") as checkpoints:
-        return checkpoints.load_as_arrays(step or checkpoints.best_step)
 
 
 @pytest.mark.parametrize(
@@ -166,28 +158,6 @@ def test_the_demo_pre_trains_and_then_learns_drivers(tmp_path):
     results = cli.results(tmp_path)
     assert results["generated"] and results["test"]["macro_f1"] > 0.7
     assert "fusion2" in state(tmp_path)["variables"]["params"]
-
-
-@pytest.mark.slow
-def test_eight_devices_share_batch_statistics(release, tmp_path):
-    common = [
-        "--config=forestnet:sda",
-        f"--source={release}",
-        *TINY,
-        "--config.train.batch_size=8",
-        "--config.train.learning_rate=1e-5",
-    ]
-    wfjax(*common, f"--workdir={tmp_path / 'one'}")
-    cli.finish(cli.start(*common, f"--workdir={tmp_path / 'eight'}", devices=8))
-    np.testing.assert_allclose(
-        *([row["loss"] for row in cli.metrics(tmp_path / name)] for name in ("one", "eight")),
-        rtol=2e-3,
-    )
-    stats = (
-        jax.tree.leaves(state(tmp_path / name, 4)["variables"]["batch_stats"])
-        for name in ("one", "eight")
-    )
-    np.testing.assert_allclose(*map(np.concatenate, stats), atol=2e-3)
 
 
 def test_baselines_by_region_and_pixel_with_and_without_predictors(release, tmp_path, capsys):

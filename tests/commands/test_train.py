@@ -1,11 +1,11 @@
 import json
+import pathlib
 import shutil
 import signal
 import time
 
-import jax
+import filelock
 import numpy as np
-import orbax.checkpoint.experimental.v1 as ocp
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -52,11 +52,6 @@ def finished(arguments, tmp_path_factory):
     return workdir
 
 
-def checkpoint(workdir, step):
-    state = ocp.load(workdir / "checkpoints" / str(step), checkpointable_name="state")
-    return jax.device_get(state)
-
-
 def test_a_run_writes_its_folder(finished):
     rows, results = cli.metrics(finished, timings=True), cli.results(finished)
     assert [row["step"] for row in rows] == [1, 2, 3, 4, 5, 6]
@@ -93,7 +88,7 @@ def test_a_resumed_run_repeats_an_uninterrupted_one(arguments, finished, tmp_pat
     wfjax(*arguments, f"--workdir={tmp_path}")
     assert cli.metrics(tmp_path) == cli.metrics(finished)
     assert cli.results(tmp_path) == cli.results(finished)
-    np.testing.assert_equal(checkpoint(tmp_path, 6), checkpoint(finished, 6))
+    np.testing.assert_equal(cli.state(tmp_path, 6), cli.state(finished, 6))
 
 
 @pytest.mark.slow
@@ -110,7 +105,7 @@ def test_a_signal_saves_and_the_same_command_goes_on(arguments, tmp_path, number
     cli.finish(cli.start(*longer, f"--workdir={whole}"))
     assert cli.metrics(stopped) == cli.metrics(whole)
     assert cli.results(stopped) == cli.results(whole)
-    np.testing.assert_equal(checkpoint(stopped, 400), checkpoint(whole, 400))
+    np.testing.assert_equal(cli.state(stopped, 400), cli.state(whole, 400))
 
 
 def test_eight_devices_give_the_losses_of_one_and_print_no_noise(arguments, finished, tmp_path):
@@ -190,3 +185,42 @@ def test_the_demo_learns(tmp_path):
         results["generated"]
         and results["test"]["average_precision"] > 5 * results["test"]["prevalence"]
     )
+
+
+@pytest.mark.parametrize("damage", ["truncated", "emptied"])
+def test_a_damaged_latest_checkpoint_falls_back_on_the_one_before(
+    arguments, finished, tmp_path, capsys, damage
+):
+    workdir = shutil.copytree(finished, tmp_path / "run")
+    for path in filter(pathlib.Path.is_file, list((workdir / "checkpoints/6").rglob("*"))):
+        path.write_bytes(path.read_bytes()[:20]) if damage == "truncated" else path.unlink()
+    wfjax(*arguments, f"--workdir={workdir}")
+    assert "Resuming at step 3" in capsys.readouterr().out
+    assert (cli.metrics(workdir), cli.results(workdir)) == (
+        cli.metrics(finished),
+        cli.results(finished),
+    )
+
+
+def test_a_folder_in_use_is_refused(arguments, finished, capsys):
+    with filelock.FileLock(finished / ".lock"):
+        assert "Another run is using" in refusal(capsys, *arguments, f"--workdir={finished}")
+
+
+@pytest.mark.slow
+def test_micro_batches_and_rematerialisation_change_nothing_and_a_profile_is_written(
+    arguments, tmp_path
+):
+    common = [*arguments, "--config.model.dropout_rate=0"]
+    wfjax(*common, f"--workdir={tmp_path / 'whole'}")
+    frugal = ["--config.train.micro_batches=4", "--config.model.rematerialize=true", "--profile"]
+    wfjax(*common, *frugal, f"--workdir={tmp_path / 'parts'}")
+    for whole, parts in zip(
+        cli.metrics(tmp_path / "whole"), cli.metrics(tmp_path / "parts"), strict=True
+    ):
+        assert parts["loss"] == pytest.approx(whole["loss"], rel=1e-4)
+    assert (
+        cli.results(tmp_path / "parts")["test"]["pixels"]
+        == cli.results(tmp_path / "whole")["test"]["pixels"]
+    )
+    assert list((tmp_path / "parts/profile").rglob("*.xplane.pb"))

@@ -28,7 +28,8 @@ def content(events):
         "sep=;\n" + CLEAN.replace(",", ";"),
         'Losses, by "driver"\n\n' + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace(",", " , ").replace("2015", "2015.0").replace("-1", "\N{MINUS SIGN}1"),
-        'Notes,Loss Year,LAT,Lon,Label,\n"a, b\nc",2015,"-1,25",110.5,Mining,\n,2009,0.5,101,Fish pond\n',
+        'Notes,Loss Year,LAT,Lon,Label,\n"a, b\nc",2015,"-1,25",110.5,Mining,\n'
+        ",2009,0.5,101,Fish pond\n",
     ],
 )
 def test_spreadsheet_forms_read_like_the_clean_file(text):

@@ -3,10 +3,14 @@
 import json
 import os
 import pathlib
+import socket
 import subprocess
 import sys
 
+from etils import epath
+
 from wfjax.main import main
+from wfjax.training.checkpoints import Checkpoints
 
 ROOT = pathlib.Path(__file__).parents[2]
 TINY = [
@@ -68,3 +72,27 @@ def snapshot(folder):
         for path in folder.rglob("*")
         if path.is_file() and path.name != ".lock"
     }
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def start_hosts(*arguments, hosts=2, devices=4):
+    common = [*arguments, f"--coordinator=127.0.0.1:{free_port()}", f"--hosts={hosts}"]
+    return [start(*common, f"--host_id={index}", devices=devices) for index in range(hosts)]
+
+
+def finish_all(processes, exit_code=0):
+    try:
+        return [finish(process, exit_code) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def state(workdir, step=None):
+    with Checkpoints(epath.Path(workdir) / "checkpoints") as checkpoints:
+        return checkpoints.load_as_arrays(step or checkpoints.best_step)

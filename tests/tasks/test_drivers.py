@@ -135,7 +135,7 @@ def test_scores_equal_scikit_learns(seed):
 
 
 def test_cross_validation_keeps_an_events_pixels_together():
-    # Each event's pixels are identical and its label is noise: only a leak would favour 1 neighbour.
+    # An event's pixels are identical and its label noisy: only a leak would favour 1 neighbour.
     random = np.random.default_rng(0)
     features, truth = random.normal(size=(300, 1)), random.random(300) < 0.25
     rows = driver_baselines.Rows(

@@ -1,9 +1,9 @@
 import jax
 import numpy as np
-import optax
 
 from wfjax.geo.channels import Channel
 from wfjax.models.encoder_decoder import EncoderDecoder
+from wfjax.settings.training import TrainSettings
 from wfjax.tasks.fire import FireTask
 from wfjax.training.mesh import DataMesh
 from wfjax.training.steps import Steps
@@ -12,7 +12,7 @@ from wfjax.training.steps import Steps
 def test_a_batch_with_no_valid_pixel_has_loss_zero_and_the_state_is_donated():
     mesh = DataMesh.over_all_devices()
     steps = Steps(
-        EncoderDecoder((2,)), FireTask((Channel("erc", "ERC"),)), optax.adam(0.1), mesh, 0
+        EncoderDecoder((2,)), FireTask((Channel("erc", "ERC"),)), mesh, TrainSettings(), 0
     )
     examples = mesh.place(
         {

@@ -1,4 +1,4 @@
-"""Check versions, devices and a source before a long job."""
+"""Check versions, devices, a source and a config's training step before a long job."""
 
 import argparse
 import collections
@@ -7,10 +7,12 @@ import platform
 from wfjax.commands import flags
 from wfjax.errors import UserError, require
 from wfjax.experiment.run_folder import package_versions
+from wfjax.files import size_text
 from wfjax.geo.grid import LONLAT, Grid, Window
 from wfjax.geo.period import Date, Period
 from wfjax.geo.region import CONTIGUOUS_US, Box, metric_grid
 from wfjax.progress import say
+from wfjax.settings.forest import BaselineSettings
 from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources import open_source
@@ -32,11 +34,15 @@ _SAMPLE_SIZE = 256
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     flags.add_source(parser)
-    flags.add_config(parser, default="daily_unet")
+    flags.add_config(parser, required=False)
+    flags.add_hosts(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    has_config = bool(args.config)
+    args.config = args.config or "daily_unet"
     spec = flags.load_spec(args)
+    flags.start_hosts(args)
     versions = {"python": platform.python_version()} | package_versions()
     say("Versions: " + ", ".join(f"{name} {version}" for name, version in versions.items()))
 
@@ -44,8 +50,23 @@ def run(args: argparse.Namespace) -> None:
 
     kind = jax.devices()[0].device_kind
     say(f"Devices: {jax.device_count()} x {kind}, on {jax.process_count()} host(s)")
-    if spec.source:
+    if args.source:
         _check_source(spec)
+    if has_config and not isinstance(spec.model, BaselineSettings):
+        _describe_step(spec)
+
+
+def _describe_step(spec: Spec) -> None:
+    from wfjax.experiment.blueprint import step_call
+
+    step, arguments = step_call(spec)
+    compiled = step.lower(*arguments).compile()
+    memory, parts = compiled.memory_analysis(), spec.train.micro_batches
+    held = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
+    say(
+        f"Training step, on each device: {size_text(held + memory.temp_size_in_bytes)} of memory, "
+        f"{parts * compiled.cost_analysis()['flops'] / 1e9:,.1f} GFLOP"
+    )
 
 
 def _check_source(spec: Spec) -> None:

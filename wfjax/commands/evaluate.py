@@ -15,12 +15,13 @@ EXAMPLE = (
     "wfjax evaluate --workdir=runs/daily_unet --source=my_rasters --config.data.start=2021-01-01"
 )
 
-_FREE_PREFIXES = ("data.", "train.batch_size", "train.precision")
+_FREE_PREFIXES = ("data.", "train.batch_size", "train.micro_batches", "train.precision")
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workdir", required=True, metavar="DIR", help="the run's folder")
     flags.add_data(parser)
+    flags.add_hosts(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -35,8 +36,11 @@ def run(args: argparse.Namespace) -> None:
     for key in args.overrides:
         require(key.startswith(_FREE_PREFIXES), f"{key} is fixed by training. Leave it out.")
 
+    flags.start_hosts(args)
+
     from wfjax.datasets.stored import Dataset
     from wfjax.experiment import data
+    from wfjax.training import hosts
 
     if any(key.startswith("data.") for key in args.overrides):
         source = spec.source if not Dataset.at(spec.source or ".") else ""
@@ -44,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         source = own["path"] if not args.data_dir and Dataset.at(own["path"]) else ""
     events = args.events or (spec.events if source == spec.source and not args.source else "")
     spec = dataclasses.replace(spec, source=args.source or source, events=events).check()
-    dataset = data.locate(spec, args.data_dir, args.command_line, own["name"]).built()
+    dataset = data.locate(spec, args.data_dir, args.command_line, own["name"]).built_together()
     dataset.check_comparable(own["metadata"])
 
     from wfjax.experiment.run import Run
@@ -54,5 +58,5 @@ def run(args: argparse.Namespace) -> None:
     path = folder.results
     if dataset.name != own["name"]:
         path = path.with_name(f"results_{dataset.path.parent.name}.json")
-    files.write_json(path, scores)
+    hosts.on_leader(lambda: files.write_json(path, scores))
     say(f"{results.describe(scores)}\nResults: {path}")

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import os
 
 from wfjax.experiment.config import ConfigFile, resolve
 from wfjax.settings.spec import Spec
@@ -9,11 +10,10 @@ from wfjax.settings.spec import Spec
 OVERRIDE_PREFIX = "--config."
 
 
-def add_config(parser: argparse.ArgumentParser, default: str | None = None) -> None:
+def add_config(parser: argparse.ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
         "--config",
-        required=default is None,
-        default=default,
+        required=required,
         metavar="FILE[:VARIANT]",
         help="a config file or a bundled config's name; change any field with --config.KEY=VALUE",
     )
@@ -42,7 +42,35 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_hosts(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("several hosts (found automatically on a TPU pod)")
+    for flag, variable, kind, metavar in (
+        ("--coordinator", "JAX_COORDINATOR_ADDRESS", str, "HOST:PORT"),
+        ("--hosts", "JAX_NUM_PROCESSES", int, "N"),
+        ("--host_id", "JAX_PROCESS_ID", int, "I"),
+    ):
+        group.add_argument(
+            flag,
+            type=kind,
+            metavar=metavar,
+            default=os.environ.get(variable),
+            help=f"or ${variable}",
+        )
+
+
+def start_hosts(args: argparse.Namespace) -> None:
+    """Must come before anything asks JAX for its devices."""
+    from wfjax.training import allocator, hosts
+
+    if not hosts.has_accelerator():
+        allocator.keep_freed_memory()
+    hosts.start(args.coordinator, args.hosts, args.host_id)
+
+
 def load_spec(args: argparse.Namespace) -> Spec:
-    spec = resolve(ConfigFile.find(args.config).load(), args.overrides)
+    return with_data_flags(resolve(ConfigFile.find(args.config).load(), args.overrides), args)
+
+
+def with_data_flags(spec: Spec, args: argparse.Namespace) -> Spec:
     events = getattr(args, "events", None) or spec.events
     return dataclasses.replace(spec, source=args.source or spec.source, events=events).check()

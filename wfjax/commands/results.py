@@ -64,7 +64,8 @@ def _classes(split: str, scores: Scores) -> list[str]:
     )
     return [
         table(rows),
-        f"  macro F1 {_number(scores['macro_f1'], '.3f')}, accuracy {_number(scores['accuracy'], '.3f')}{interval}",
+        f"  macro F1 {_number(scores['macro_f1'], '.3f')}, accuracy "
+        f"{_number(scores['accuracy'], '.3f')}{interval}",
     ]
 
 

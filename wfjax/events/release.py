@@ -76,7 +76,8 @@ class Release:
         roots = [folder for folder, held in self._folders.items() if held.keys() & _TABLES.keys()]
         require(
             roots,
-            f"{address} has no train.csv, val.csv or test.csv. For imagery from rasters, add --events.",
+            f"{address} has no train.csv, val.csv or test.csv. For imagery from rasters, add "
+            "--events.",
         )
         require(
             len(roots) == 1,
@@ -100,7 +101,7 @@ class Release:
         ]
 
     def listing(self, event: Event, subfolder: str = "") -> dict[str, str]:
-        """The files in one of an event's folders: the name to read each by, under its own in lower case."""
+        """One of an event's folders: each file's name in lower case, and what to read it by."""
         own = event.folder.replace("\\", "/").lower()
         return self._folders.get(posixpath.normpath(posixpath.join(self._root, own, subfolder)), {})
 

@@ -28,7 +28,8 @@ def read_table(content: bytes, name: str) -> list[Event]:
                 continue
             require(
                 not "".join(cells[len(columns) :]).strip(),
-                f"{origin} has more cells than the header. Put quotes around any that hold {separator!r}.",
+                f"{origin} has more cells than the header. Put quotes around any that hold "
+                f"{separator!r}.",
             )
             require(len(events) < MAX_EVENTS, f"{name} has over {MAX_EVENTS:,} events. Split it.")
             events.append(

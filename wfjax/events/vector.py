@@ -26,7 +26,8 @@ def read_vector(path: pathlib.Path) -> list[Event]:
         )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise UserError(
-            f"Cannot read {path} ({str(error).split(';')[0]}). Give CSV, GeoJSON, GeoPackage or a shapefile."
+            f"Cannot read {path} ({str(error).split(';')[0]}). Give CSV, GeoJSON, GeoPackage or "
+            "a shapefile."
         ) from None
     require(about["crs"], f"{path} names no projection. Keep a shapefile's .prj beside it.")
     require(len(shapes) <= MAX_EVENTS, f"{path} has over {MAX_EVENTS:,} events. Split it.")

@@ -3,10 +3,12 @@
 import itertools
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import tensorflow_datasets as tfds
 
 from wfjax.datasets.stored import Dataset
+from wfjax.errors import require
 from wfjax.experiment.run_folder import RunFolder
 from wfjax.geo.channels import VISIBLE_BANDS
 from wfjax.progress import progress
@@ -33,10 +35,11 @@ class BaselineRun:
         self._classes = dataset.metadata["classes"]
         self._scores: dict[str, dict[str, Any]] = {split: {} for split in dataset.held_out_splits}
 
-    def train(self) -> None:
+    def train(self, profile: bool = False) -> None:
         """Scores as it goes, since the classifiers are not kept."""
         from wfjax.tasks import driver_baselines  # Slow to import, and only needed here.
 
+        require(jax.process_count() == 1, "The baselines run on one host's CPU. Start only one.")
         self._folder.write_record(self._spec, self._dataset)
         settings = self._spec.model
         splits = {split: self._read(split, _VOTING_PIXELS) for split in self._scores}

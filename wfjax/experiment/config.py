@@ -64,9 +64,12 @@ class ConfigFile:
         return config
 
 
-def resolve(config: Mapping[str, Any], overrides: Mapping[str, str]) -> Spec:
+def resolve(config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Spec:
     """Applies overrides such as {"train.steps": "10"} and checks the result."""
-    complete = Spec.from_dict(config).as_dict()
+    require(config.keys() - {"sweep"}, "That config is a table of others. Use `wfjax sweep`.")
+    complete = Spec.from_dict(
+        {key: each for key, each in config.items() if key != "sweep"}
+    ).as_dict()
     for key, text in overrides.items():
         if not key.startswith(_OPEN_TABLE):
             choose(flatten(complete), key, "config key")

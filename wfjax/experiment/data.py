@@ -10,6 +10,7 @@ from wfjax.errors import UserError, require
 from wfjax.progress import say
 from wfjax.settings.spec import Spec
 from wfjax.sources import DEMO, EARTH_ENGINE_PREFIX
+from wfjax.training import hosts
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Located:
 
     dataset: Dataset
     builder: Builder | None = None
+
+    def built_together(self) -> Dataset:
+        """The first host builds. Another does so afterwards only if it cannot see the result."""
+        hosts.on_leader(self.built)
+        return self.built()
 
     def built(self, beam_flags: Sequence[str] | None = None) -> Dataset:
         if self.builder and not self.builder.is_prepared():

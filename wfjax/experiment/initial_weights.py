@@ -52,14 +52,16 @@ def _locate(model: SegmenterSettings) -> pathlib.Path | RunFolder:
     folder = RunFolder.at(model.initial_weights)
     require(
         folder.results.exists(),
-        f"model.initial_weights is {model.initial_weights}, which is no file or finished run. Train "
+        f"model.initial_weights is {model.initial_weights}, which is no file or finished run. "
+        "Train "
         "configs/landcover.py there first, or set it to imagenet, a .safetensors file or ''.",
     )
     theirs = folder.read_record()["config"]["model"]
     for key in model.ARCHITECTURE:
         require(
             theirs.get(key) == getattr(model, key),
-            f"{folder.path} was trained with model.{key} {theirs.get(key)}, not {getattr(model, key)}. Make them agree.",
+            f"{folder.path} was trained with model.{key} {theirs.get(key)}, not "
+            f"{getattr(model, key)}. Make them agree.",
         )
     return folder
 

@@ -8,15 +8,16 @@ import jax
 
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError, require
-from wfjax.experiment.assembly import Metadata, assemble
+from wfjax.experiment.assembly import Metadata, make_steps
 from wfjax.experiment.baseline_run import BaselineRun
 from wfjax.experiment.initial_weights import with_initial_weights
+from wfjax.experiment.inputs import make_pipeline
 from wfjax.experiment.run_folder import RunFolder
 from wfjax.progress import say
 from wfjax.settings.forest import BaselineSettings
 from wfjax.settings.spec import Spec
 from wfjax.tasks.task import Examples
-from wfjax.training import scoring
+from wfjax.training import hosts, scoring
 from wfjax.training.checkpoints import Checkpoints
 from wfjax.training.loop import Loop
 from wfjax.training.state import TrainState
@@ -35,30 +36,33 @@ class Run:
             spec, train=spec.train.resolved(max(dataset.size("train"), 1))
         )
         self._dataset, self._folder = dataset, folder
-        self._steps, self._batches = assemble(self._spec, dataset, trained_on or dataset.metadata)
+        metadata = trained_on or dataset.metadata
+        self._steps = make_steps(self._spec, metadata)
+        self._batches = make_pipeline(self._spec, dataset, metadata)
 
-    def train(self) -> None:
+    def train(self, profile: bool = False) -> None:
         """Starts, or resumes from the latest checkpoint."""
         settings, dataset = self._spec.train, self._dataset
-        with Checkpoints(self._folder.checkpoints) as checkpoints:
-            resumed = checkpoints.latest_step or 0
+        with Checkpoints(self._folder.checkpoints, writing=True) as checkpoints:
+            state = checkpoints.resume(self._abstract_state()) or self._initial_state()
+            resumed = int(state.step)
             require(
                 resumed <= settings.steps,
                 f"{self._folder.path} has already trained for {resumed} steps, more than the "
                 f"{settings.steps} asked for. Raise train.steps, or use another --workdir.",
             )
-            if resumed:
-                state = checkpoints.load(resumed, self._abstract_state())
-            else:
-                state = self._initial_state()
-            self._folder.write_record(self._spec, dataset)
+            if resumed < settings.steps:  # A shorter run's results would pass for this one's.
+                hosts.on_leader(lambda: self._folder.results.unlink(missing_ok=True))
+            hosts.on_leader(lambda: self._folder.write_record(self._spec, dataset))
             parameters = sum(each.size for each in jax.tree.leaves(state.variables["params"]))
             say(
                 f"{f'Resuming at step {resumed}' if resumed else 'Training'}: {parameters:,} "
                 f"parameters, {dataset.size('train'):,} examples, {settings.steps:,} steps, "
                 f"{jax.device_count()} x {jax.devices()[0].device_kind}"
             )
-            Loop(self._steps, self._batches, checkpoints, settings, self._folder.path).run(state)
+            Loop(self._steps, self._batches, checkpoints, settings, self._folder.path, profile).run(
+                state
+            )
 
     def score(self) -> dict[str, Any]:
         """The best checkpoint's scores, as results.json holds them."""

@@ -38,6 +38,8 @@ _FREE_KEYS = {
     "train.steps",
     "train.epochs",
     "train.precision",
+    "train.micro_batches",
+    "model.rematerialize",
     "train.evaluate_every_steps",
     "train.log_every_steps",
     "train.checkpoint_every_steps",
@@ -104,6 +106,15 @@ class RunFolder:
             return ""
         name: str = self.read_record()["dataset"]["name"]
         return name if has_outputs else ""
+
+    def is_finished(self, spec: Spec, training_examples: int) -> bool:
+        """Whether there are results, of a run as long as `spec` asks for."""
+        if not self.results.exists():
+            return False
+        done = Spec.from_dict(self.read_record()["config"]).train
+        return (
+            done.resolved(training_examples).steps == spec.train.resolved(training_examples).steps
+        )
 
     def check_resumable(self, spec: Spec, dataset_name: str | None = None) -> None:
         if not (started := self.started_dataset()):

@@ -17,6 +17,7 @@ class EncoderDecoder(nn.Module):
         skips: Whether the decoder sees the encoder's features: a U-Net, or else an autoencoder.
         recurrent: Whether inputs have a day axis. Days share the encoder and meet in a ConvLSTM
             at the bottleneck; skips come from the last day.
+        rematerialize: Whether gradients recompute the inside of each block, to save memory.
         prior_logit: The output's initial bias. Fire is too rare to start from even odds.
     """
 
@@ -24,6 +25,7 @@ class EncoderDecoder(nn.Module):
     skips: bool = True
     recurrent: bool = False
     dropout_rate: float = 0.0
+    rematerialize: bool = False
     prior_logit: float = 0.0
     dtype: DTypeLike = jnp.float32
 
@@ -43,15 +45,18 @@ class EncoderDecoder(nn.Module):
         def by_day(features: Array) -> Array:
             return features.reshape(batch, -1, *features.shape[1:])
 
-        x = Stem(self.widths[0], self.dropout_rate, train, name="stem")(x)
+        stem, down, up = (
+            nn.remat(each) if self.rematerialize else each for each in (Stem, DownBlock, UpBlock)
+        )
+        x = stem(self.widths[0], self.dropout_rate, train, name="stem")(x)
         skips = []
         for level, features in enumerate((*self.widths[1:], self.widths[-1])):
             skips.append(by_day(x)[:, -1] if self.skips else None)
-            x = DownBlock(features, self.dropout_rate, train, name=f"down{level}")(x)
+            x = down(features, self.dropout_rate, train, name=f"down{level}")(x)
         if self.recurrent:
             x = ConvLSTM(self.widths[-1], name="lstm")(by_day(x))
         for level, features in reversed(list(enumerate(self.widths))):
-            x = UpBlock(features, self.dropout_rate, train, name=f"up{level}")(x, skips[level])
+            x = up(features, self.dropout_rate, train, name=f"up{level}")(x, skips[level])
 
         # In bfloat16, the logits of rare events would fall on steps of 3%, and tie.
         head = nn.Dense(1, bias_init=nn.initializers.constant(self.prior_logit), name="head")

@@ -22,7 +22,7 @@ class DriverLogits(NamedTuple):
 
 
 class ForestNet(nn.Module):
-    """With `fusion`, the region's mean logits and its predictors pass through three dense layers."""
+    """With `fusion`, the mean logits and the predictors pass through three dense layers."""
 
     segmenter: Segmenter
     fusion: bool = False

@@ -20,7 +20,7 @@ _PREFETCH_BATCHES = 2
 
 @dataclasses.dataclass(frozen=True)
 class Pipeline:
-    """One host's rows of every global batch."""
+    """One host's rows of every global batch. Evaluation's are the size of a micro-batch."""
 
     dataset: Dataset
     decode: Decoder
@@ -28,6 +28,7 @@ class Pipeline:
     seed: int
     host: int = 0
     hosts: int = 1
+    micro_batches: int = 1
 
     @property
     def _rows(self) -> int:
@@ -45,7 +46,7 @@ class Pipeline:
             seed = tf.stack([tf.constant(self.seed, tf.int64), step * self.batch_size + row])
             return self.decode(record, seed) | {"weight": 1.0}
 
-        return self._batches(records.enumerate(), decode)
+        return self._batches(records.enumerate(), decode, self._rows)
 
     def evaluation(self, split: str, limit: int | None = None) -> Iterator[Examples]:
         """Each example of a split once, or the first `limit`. Padding has `weight` 0.
@@ -54,7 +55,8 @@ class Pipeline:
         """
         lengths = self.dataset.info.splits[split].shard_lengths
         examples = min(sum(lengths), limit or sum(lengths))
-        share = -(-examples // self.batch_size) * self._rows
+        rows = self._rows // self.micro_batches
+        share = -(-examples // (rows * self.hosts)) * rows
         own = pieces_between(lengths, self.host * share, min((self.host + 1) * share, examples))
         records = self._records(split, own, [0, len(own.row)]).map(lambda record: (record, 1.0))
         filler = self._records(split, pieces_between(lengths, 0, 1), [0, 1]).cache()
@@ -62,6 +64,7 @@ class Pipeline:
         return self._batches(
             records.concatenate(padding).take(share),
             lambda record, weight: self.decode(record, None) | {"weight": weight},
+            rows,
         )
 
     def _records(self, split: str, pieces: Pieces, row_starts: Any) -> tf.data.Dataset:
@@ -84,10 +87,10 @@ class Pipeline:
         )
 
     def _batches(
-        self, items: tf.data.Dataset, decode: Callable[..., Examples]
+        self, items: tf.data.Dataset, decode: Callable[..., Examples], rows: int
     ) -> Iterator[Examples]:
         examples = items.map(decode, num_parallel_calls=tf.data.AUTOTUNE)
-        batches = examples.batch(self._rows, drop_remainder=True)
+        batches = examples.batch(rows, drop_remainder=True)
         try:
             yield from batches.prefetch(_PREFETCH_BATCHES).as_numpy_iterator()
         except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:

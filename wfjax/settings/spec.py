@@ -62,7 +62,8 @@ class Spec:
         )
         require(
             not self.pretraining or getattr(self.model, "initial_weights", None) == "",
-            "pretraining is for forest networks, and takes the place of model.initial_weights. Set one of the two to ''.",
+            "pretraining is for forest networks, and takes the place of model.initial_weights. "
+            "Set one of the two to ''.",
         )
         return self
 

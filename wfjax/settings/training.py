@@ -13,6 +13,7 @@ class TrainSettings:
     """Where `steps` or `evaluate_every_steps` is 0, it follows from the length of an epoch."""
 
     batch_size: int = 64
+    micro_batches: int = 1
     epochs: int = 100
     steps: int = 0
     learning_rate: float = 1e-4
@@ -28,6 +29,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         ranges = {
             "batch_size": (1, 65_536),
+            "micro_batches": (1, self.batch_size),
             "epochs": (1, 100_000),
             "steps": (0, MAX_STEPS),
             "learning_rate": (0, float("inf")),

@@ -124,6 +124,7 @@ class EncoderDecoderSettings:
     skips: bool = True
     recurrent: bool = False
     dropout_rate: float = 0.0
+    rematerialize: bool = False
 
     def __post_init__(self) -> None:
         require_between("The number of model.widths", len(self.widths), 1, 8)

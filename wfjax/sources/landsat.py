@@ -86,7 +86,7 @@ class LandsatReader:
         return [layer for layer in self.settings.landsat_layers if layer != "qa"]
 
     def choose(self, grid: Grid, period: Period) -> Scenes | None:
-        """Judges each scene on the chip alone, and fetches the chosen. None if no scene shows it."""
+        """Judges scenes on the chip alone, and fetches the chosen. None if no scene shows it."""
         dates = self._dates(grid, period)
         self.source.fetch({"qa": dates}, grid)
         covers = {date: Cover.of(read_image(self.source, "qa", date, grid)) for date in dates}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental.multihost_utils import process_allgather
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from wfjax.geo.channels import PREVIOUS_FIRE, Channel
@@ -41,10 +42,10 @@ def logistic_regression(
     from sklearn.linear_model import LogisticRegression  # Slow to import, and only needed here.
 
     @jax.jit
-    def sample(examples: Examples, key: PRNGKeyArray) -> tuple[Array, Array, Array]:
-        return _sample_pixels(prepare(examples), key)
+    def sample(examples: Examples, index: int) -> tuple[Array, Array, Array]:
+        return _sample_pixels(prepare(examples), jax.random.key(index))
 
-    drawn = [jax.device_get(sample(each, jax.random.key(i))) for i, each in enumerate(training)]
+    drawn = [process_allgather(sample(each, i), tiled=True) for i, each in enumerate(training)]
     features, labels, weights = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
     weights = weights * np.where(labels, fire_weight, 1.0)
     slopes, intercept = np.zeros(features.shape[-1], np.float32), 0.0

@@ -11,7 +11,8 @@ def keep_freed_memory() -> None:
     """On a CPU, each step allocates gigabytes of scratch space and frees it again.
 
     glibc hands such blocks straight back to the kernel, which has to fault in and zero every page
-    at the next step. Only its main arena can keep them. Call this before any thread starts.
+    at the next step. Only its main arena can keep them, so call this before threads start, and
+    not on an accelerator's host, whose many input threads would queue for that arena.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -1,6 +1,10 @@
 """The latest checkpoints and the best one, kept by Orbax."""
 
+import contextlib
+import functools
 import math
+import uuid
+from collections.abc import Iterator
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
@@ -10,6 +14,8 @@ import orbax.checkpoint.experimental.v1 as ocp
 from etils import epath
 
 from wfjax.errors import UserError
+from wfjax.progress import say
+from wfjax.training import hosts
 from wfjax.training.state import TrainState
 
 T = TypeVar("T")
@@ -24,11 +30,13 @@ def _score(metrics: Any) -> float:
 class Checkpoints:
     """The best is one of the same series as the latest, so the two can never disagree."""
 
-    def __init__(self, directory: epath.Path) -> None:
+    def __init__(self, directory: epath.Path, *, writing: bool = False) -> None:
+        """Only the writer may clear away what a killed save has left."""
         policies = ocp.training.preservation_policies
         best = policies.BestN(get_metric_fn=_score, n=1, keep_checkpoints_without_metrics=False)
         self._checkpointer = ocp.training.Checkpointer(
             directory,
+            cleanup_tmp_directories=writing,
             preservation_policy=policies.AnyPreservationPolicy(
                 [policies.LatestN(_LATEST_KEPT), best]
             ),
@@ -40,7 +48,8 @@ class Checkpoints:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        self._checkpointer.close()
+        with self._saving():
+            self._checkpointer.close()
 
     @property
     def latest_step(self) -> int | None:
@@ -62,7 +71,42 @@ class Checkpoints:
         self, step: int, state: TrainState, metrics: dict[str, float | None] | None = None
     ) -> None:
         """Returns once the state is copied from the devices. Writing goes on in the background."""
-        self._checkpointer.save_async(step, state, metrics=metrics, force=True)
+        with self._saving():
+            self._checkpointer.save_async(step, state, metrics=metrics, force=True)
+
+    def resume(self, like: TrainState) -> TrainState | None:
+        """The latest state that can be read. Damaged ones after it are set aside, not deleted."""
+        steps = [int(each.step) for each in reversed(self._checkpointer.checkpoints)]
+        for step in steps:
+            try:
+                state = self.load(step, like)
+            except UserError:
+                if step == steps[-1]:
+                    raise
+                continue
+            for damaged in steps[: steps.index(step)]:
+                say(f"The checkpoint of step {damaged} is damaged. Going back to step {step}.")
+                hosts.on_leader(functools.partial(self._set_aside, damaged))
+                self._checkpointer.reload()
+            return state
+        return None
+
+    def _set_aside(self, step: int) -> None:
+        directory = self._checkpointer.directory
+        (directory / str(step)).rename(
+            directory.parent / f"damaged_checkpoint_{step}_{uuid.uuid4().hex[:6]}"
+        )
+
+    @contextlib.contextmanager
+    def _saving(self) -> Iterator[None]:
+        """A failure in the background surfaces at the next save, or at the end."""
+        try:
+            yield
+        except Exception as error:
+            raise UserError(
+                f"Could not save a checkpoint in {self._checkpointer.directory} "
+                f"({str(error)[:200]}). Earlier ones are kept. Check the free space, and run again."
+            ) from error
 
     def load_as_arrays(self, step: int) -> dict[str, Any]:
         """A state's fields as NumPy arrays, for a reader that does not have its model."""

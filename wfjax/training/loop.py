@@ -12,15 +12,19 @@ import jax
 import numpy as np
 from etils import epath
 
-from wfjax.errors import StoppedError, UserError
+from wfjax.errors import DivergedError, StoppedError
 from wfjax.progress import progress, say
 from wfjax.settings.training import TrainSettings
 from wfjax.tasks.task import Counts, Examples
+from wfjax.training import hosts
 from wfjax.training.checkpoints import Checkpoints
 from wfjax.training.interruption import deferred_signals
 from wfjax.training.state import TrainState
 from wfjax.training.steps import StepReport, Steps, total
-from wfjax.training.writers import MetricsWriter
+from wfjax.training.writers import MetricsWriter, NoWriter
+
+# Counted from the start or the resumption, after the step that compiles.
+_PROFILED_STEPS = range(2, 7)
 
 
 class Batches(Protocol):
@@ -66,15 +70,18 @@ class Loop:
     checkpoints: Checkpoints
     settings: TrainSettings
     workdir: epath.Path
+    profile: bool = False
 
     def run(self, state: TrainState) -> None:
         """Trains from `state` up to the last step, which is always evaluated and saved."""
         remaining = range(int(state.step), self.settings.steps)
         if not remaining:
             return
+        writer = MetricsWriter(self.workdir, remaining.start) if hosts.is_leader() else NoWriter()
         with (
             deferred_signals() as signals,
-            contextlib.closing(MetricsWriter(self.workdir, remaining.start)) as writer,
+            contextlib.closing(writer),
+            contextlib.ExitStack() as tracing,
             contextlib.closing(
                 self.steps.mesh.prefetch(self.batches.training(remaining))
             ) as batches,
@@ -82,15 +89,19 @@ class Loop:
                 None, "Training", "steps", initial=remaining.start, total=remaining.stop
             ) as bar,
         ):
-            stopwatch, unread = _Stopwatch(), list[StepReport]()
+            stopwatch, unread, signalled = _Stopwatch(), list[StepReport](), 0
             for step in range(remaining.start + 1, remaining.stop + 1):
+                if self.profile:
+                    self._trace(tracing, step - remaining.start, state)
                 state, report = self.steps.train(state, stopwatch.next_batch(batches))
                 # Staying one step ahead keeps the devices busy, and the bar and signals timely.
                 jax.block_until_ready(unread[-1:])
                 unread.append(report)
                 bar.update()
 
-                stopping = bool(signals)
+                # All hosts must stop at the same step, whichever of them got the signal.
+                stopping = int(signalled)
+                signalled = self.steps.mesh.largest_on_any_host(max(signals, default=0))
                 evaluating = self._due(step, self.settings.evaluate_every_steps)
                 saving = (
                     evaluating or stopping or self._due(step, self.settings.checkpoint_every_steps)
@@ -112,7 +123,14 @@ class Loop:
                     stopwatch.restart()
                 if stopping:
                     message = f"Stopped and saved at step {step}. Run the same command to go on."
-                    raise StoppedError(message, signals[0])
+                    raise StoppedError(message, stopping)
+
+    def _trace(self, tracing: contextlib.ExitStack, steps_done: int, state: TrainState) -> None:
+        if steps_done == _PROFILED_STEPS.start:
+            tracing.enter_context(jax.profiler.trace(str(self.workdir / "profile")))
+        elif steps_done == _PROFILED_STEPS.stop:
+            jax.block_until_ready(state)
+            tracing.close()
 
     def _due(self, step: int, interval: int) -> bool:
         return step % interval == 0 or step == self.settings.steps
@@ -125,7 +143,7 @@ class Loop:
         return float(reports[-1].loss)
 
     def _validate(
-        self, state: TrainState, step: int, writer: MetricsWriter
+        self, state: TrainState, step: int, writer: MetricsWriter | NoWriter
     ) -> dict[str, float | None]:
         steps, variables = self.steps, state.predicting
         batches = steps.mesh.prefetch(self.batches.evaluation("validation"))
@@ -143,9 +161,9 @@ class Loop:
         say(f"Step {step} of {self.settings.steps}: validation loss {loss:.4g}, {name} {score}")
         return {key: value for key, value in scores.items() if not isinstance(value, dict | list)}
 
-    def _diverged(self, step: int) -> UserError:
+    def _diverged(self, step: int) -> DivergedError:
         kept = self.checkpoints.latest_step
-        return UserError(
+        return DivergedError(
             f"The loss or the weights stopped being finite at step {step}. "
             + (f"The checkpoint of step {kept} is kept. " if kept else "")
             + "Lower train.learning_rate, and train in a new --workdir."

@@ -7,7 +7,9 @@ from collections.abc import Generator, Iterable
 from typing import Any
 
 import jax
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 from wfjax.errors import require
 from wfjax.tasks.task import Examples
@@ -22,16 +24,26 @@ class DataMesh:
 
     @classmethod
     def over_all_devices(cls) -> "DataMesh":
-        # Explicit axes, the default, would put shardings in types and break a scan's carry.
-        mesh = jax.make_mesh((jax.device_count(),), ("data",), axis_types=(AxisType.Auto,))
+        # In host order, so that each host's rows of a batch are the same on any topology.
+        devices = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
+        # Explicit axes would put shardings in types, and break a scan's carry.
+        mesh = Mesh(np.array(devices), ("data",), axis_types=(AxisType.Auto,))
         return cls(NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("data")))
 
-    def check_batch_size(self, batch_size: int) -> None:
-        devices = self.by_example.num_devices
+    def check_batch_size(self, batch_size: int, micro_batches: int) -> None:
+        parts = self.by_example.num_devices * micro_batches
         require(
-            batch_size % devices == 0,
-            f"train.batch_size is {batch_size}; make it a multiple of the {devices} devices.",
+            batch_size % parts == 0,
+            f"train.batch_size is {batch_size}; make it a multiple of {parts}, the number of "
+            "devices times train.micro_batches.",
         )
+
+    def largest_on_any_host(self, value: int) -> Any:
+        """Does not block: read the result a step later, and the devices never wait for it."""
+        if jax.process_count() == 1:
+            return value
+        local = np.full(jax.local_device_count(), value, np.int32)
+        return jnp.max(jax.make_array_from_process_local_data(self.by_example, local))
 
     def replicate(self, arrays: Any) -> Any:
         """Every host must pass the same values."""

@@ -52,3 +52,15 @@ class MetricsWriter:
     def close(self) -> None:
         self.flush()
         self._board.close()
+
+
+class NoWriter:
+    """For every host but the first."""
+
+    def write(self, step: int, scalars: Mapping[str, float | None]) -> None: ...
+
+    def write_picture(self, step: int, name: str, picture: np.ndarray) -> None: ...
+
+    def flush(self) -> None: ...
+
+    def close(self) -> None: ...

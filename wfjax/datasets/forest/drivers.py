@@ -33,7 +33,8 @@ CITATION = """@article{irvin2020forestnet,
   title={ForestNet: Classifying Drivers of Deforestation in Indonesia using Deep Learning on
          Satellite Imagery},
   author={Irvin, Jeremy and Sheng, Hao and Ramachandran, Neel and Johnson-Yu, Sonja and Zhou, Sharon
-          and Story, Kyle and Rustowicz, Rose and Elsworth, Cooper and Austin, Kemen and Ng, Andrew Y.},
+          and Story, Kyle and Rustowicz, Rose and Elsworth, Cooper and Austin, Kemen and
+          Ng, Andrew Y.},
   year={2020}
 }"""
 
@@ -161,7 +162,8 @@ class DriverBuilder(Builder, skip_registration=True):  # type: ignore[call-arg]
         for event in self._events:
             require(
                 not trained or settings.classes or event.merged_label in trained,
-                f"{event.origin}: no training event is a {event.merged_label!r}. Correct it, or list it in data.classes.",
+                f"{event.origin}: no training event is a {event.merged_label!r}. Correct it, or "
+                "list it in data.classes.",
             )
 
     @abc.abstractmethod

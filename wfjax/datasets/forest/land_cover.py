@@ -74,7 +74,8 @@ class LandCover(Builder):
         self._landsat = LandsatReader(self._source, chosen)
         require(
             events or self._source.generated,
-            f"Give --events, so that tiles which overlap driver events are left out, or --events={NO_EVENTS}.",
+            f"Give --events, so that tiles which overlap driver events are left out, or "
+            f"--events={NO_EVENTS}.",
         )
         loaded = (
             Events([])
@@ -198,7 +199,8 @@ class LandCover(Builder):
         surveyed.close()
         require(
             all(self._tiles.values()),
-            f"Fewer than three tiles have both land cover and a scene from {self._period}. Check data.region and data.year.",
+            f"Fewer than three tiles have both land cover and a scene from {self._period}. Check "
+            "data.region and data.year.",
         )
         require(
             len(classes) <= _MAX_CLASSES,
@@ -215,7 +217,8 @@ class LandCover(Builder):
     @staticmethod
     def summary(metadata: dict[str, Any]) -> str:
         rows = [[split, f"{counts['tiles']:,}"] for split, counts in metadata["splits"].items()]
-        return f"{table([['split', 'tiles'], *rows])}\nClasses: {', '.join(map(str, metadata['classes']))}"
+        classes = ", ".join(map(str, metadata["classes"]))
+        return f"{table([['split', 'tiles'], *rows])}\nClasses: {classes}"
 
 
 def _geocentric(places: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ from wfjax.threads import map_ahead
 
 
 class ForestLossDrivers(DriverBuilder):
-    DESCRIPTION = "Landsat 8 images and predictors around labelled losses of forest, made as in Irvin et al. (2020)."
+    DESCRIPTION = "Landsat 8 images and predictors around labelled losses of forest."
     SOURCE_EXAMPLES = ("ee:CLOUD_PROJECT --events=FILE", "demo")
 
     def __init__(

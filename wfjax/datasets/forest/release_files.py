@@ -62,7 +62,8 @@ def composite_name(release: Release, event: Event) -> str:
     name = release.listing(event, "images/visible").get("composite.png")
     if name is None:
         raise UserError(
-            f"{event.origin}: there is no {event.folder}/images/visible/composite.png. Check example_path."
+            f"{event.origin}: there is no {event.folder}/images/visible/composite.png. Check "
+            "example_path."
         )
     return name
 
@@ -72,7 +73,8 @@ def read_chip(release: Release, shape: tuple[int, int], event: Event) -> Chip:
         pixels = _image(release, name)
         require(
             pixels.shape[:2] == shape,
-            f"{release.describe(name)} is {pixels.shape[:2]}, and other images are {shape}. Make all one size.",
+            f"{release.describe(name)} is {pixels.shape[:2]}, and other images are {shape}. Make "
+            "all one size.",
         )
         return pixels
 

@@ -19,7 +19,7 @@ _listing: dict[str, threading.Lock] = {}
 def image_dates(
     connection: Connection, folder: epath.Path, asset: Asset, period: Period, box: Box | None
 ) -> list[Date]:
-    """Keeps listings in `folder`. Those with no `box` are of whole years, for other periods to reuse."""
+    """Keeps listings in `folder`: with no `box`, of whole years, which other periods reuse."""
 
     def listed(span: Period) -> list[Date]:
         path = folder / f"{span.first.year}_{files.digest([asset.id, span, repr(box)])}.txt"

@@ -136,7 +136,7 @@ class LocalSource(RasterSource):
 
 
 def _off_centre(scene: Grid, area: Grid) -> float:
-    """A scene's corners are empty, so of two that overlap, the one with the nearer centre serves."""
+    """A scene's corners are empty, so of two that overlap, the more central one serves."""
     row, col = scene.positions(*area.centre(scene.crs))
     return float(
         np.nan_to_num(np.hypot(row / scene.height - 0.5, col / scene.width - 0.5), nan=np.inf)
