@@ -72,5 +72,11 @@ def require_space(folder: epath.Path, needed_bytes: int, what: str, remedy: str)
     )
 
 
+def absolute(address: epath.PathLike) -> epath.Path:
+    """`resolve` alone would take gs://bucket for a folder in the current one."""
+    path = epath.Path(address)
+    return path if is_remote(path) else path.expanduser().resolve()
+
+
 def is_remote(path: epath.Path) -> bool:
     return "://" in str(path)

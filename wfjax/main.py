@@ -17,7 +17,7 @@ COMMANDS = {"train": train, "build": build, "evaluate": evaluate, "sweep": sweep
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _quiet_libraries()
+    _set_up_libraries()
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         COMMANDS[args.command].run(args)
@@ -76,10 +76,12 @@ def _split_overrides(argv: list[str]) -> tuple[list[str], dict[str, str]]:
     return others, overrides
 
 
-def _quiet_libraries() -> None:
+def _set_up_libraries() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # oneDNN announces itself whatever the log level, and tf.data has no use for it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    # etils then reaches gs:// through gcsfs, and need not load TensorFlow to read one file.
+    os.environ.setdefault("EPATH_USE_TF", "false")
     for name in ("absl", "tensorflow"):
         logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
 

@@ -1,6 +1,8 @@
 """Real processes, joined over the loopback address."""
 
+import json
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -161,27 +163,31 @@ def test_a_save_that_runs_out_of_space_loses_no_earlier_checkpoint(wildfire, tmp
     assert len(losses(tmp_path)) == 9
 
 
-def test_a_run_resumes_in_a_folder_that_refuses_appends(wildfire, uninterrupted, tmp_path):
-    like_an_object_store = f"""
-import os, sys
-def refuse(event, details):
-    path = str(details[0]) if event == "open" else ""
-    if path.startswith({str(tmp_path)!r}) and "lock" not in path:
-        flags = details[2]
-        if flags & os.O_APPEND or (flags & (os.O_WRONLY | os.O_RDWR) and not flags & os.O_TRUNC):
-            raise OSError("objects cannot be changed")
-sys.addaudithook(refuse)
-"""
-    for steps in (24, 48):
-        done = run_after(
-            like_an_object_store,
-            *wildfire,
-            *LONG,
-            f"--workdir={tmp_path}",
-            f"--config.train.steps={steps}",
-        )
-        assert done.returncode == 0, done.stderr
-    assert cli.metrics(tmp_path) == cli.metrics(uninterrupted)[:48]
+def test_a_run_resumes_on_cloud_storage(wildfire, uninterrupted, tmp_path):
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rn", "true"]).returncode:
+        pytest.skip("This needs a network namespace.")
+    common = [
+        *wildfire,
+        *LONG,
+        "--workdir=gs://bucket/run",
+        "--config.train.checkpoint_every_steps=8",
+    ]
+    commands = [[*common, f"--config.train.steps={steps}"] for steps in (24, 48)]
+    isolated = ["unshare", "-rn", sys.executable, "-m", "tests.support.cloud_storage"]
+    done = subprocess.run(
+        [*isolated, tmp_path, json.dumps(commands)],
+        cwd=cli.ROOT,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0 and "Resuming at step 24" in done.stdout, done.stdout + done.stderr
+    assert cli.metrics(tmp_path / "run") == cli.metrics(uninterrupted)[:48]
+    assert (
+        cli.results(tmp_path / "run")["test"]["pixels"]
+        == cli.results(uninterrupted)["test"]["pixels"]
+    )
+    assert not (tmp_path / "run/checkpoints/8").exists() and list(tmp_path.glob("run/events.*"))
 
 
 def test_hosts_that_do_not_share_the_workdir_are_refused(wildfire, tmp_path):

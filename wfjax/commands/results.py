@@ -17,7 +17,9 @@ _FIRE_COLUMNS = {
 
 
 def describe(results: dict[str, Any]) -> str:
-    splits = {split: results[split] for split in ("validation", "test") if split in results}
+    splits: dict[str, Scores] = {
+        split: results[split] for split in ("validation", "test") if split in results
+    }
     if "best" in results:
         lines = ["", _baselines(splits), f"Best on validation: {results['best']}"]
     else:

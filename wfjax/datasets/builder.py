@@ -96,9 +96,11 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
     SOURCE_EXAMPLES: ClassVar[tuple[str, ...]]
 
     @classmethod
-    @abc.abstractmethod
     def from_spec(cls, spec: Spec, data_dir: str) -> Self:
         """A builder for a config's `data`, `source` and `events`."""
+        given = {"settings": dataclasses.asdict(spec.data), "events": spec.events}
+        options = {name: value for name, value in given.items() if value}
+        return cls(source=spec.source, data_dir=data_dir, **options)
 
     @abc.abstractmethod
     def _channels(self) -> list[Channel]:

@@ -4,7 +4,7 @@ import collections
 import pathlib
 import re
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
@@ -25,7 +25,6 @@ from wfjax.errors import UserError, require
 from wfjax.geo import fire
 from wfjax.geo.channels import PREVIOUS_FIRE, Channel, layer_of
 from wfjax.progress import progress
-from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import NdwsSettings
 from wfjax.sources.base import FetchCost
 
@@ -73,10 +72,6 @@ class NextDayWildfireSpread(Builder):
         identity = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         config = config or Recipe.identified("tiles", NdwsSettings(), "release", identity)
         super().__init__(config=config, **tfds_options)
-
-    @classmethod
-    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
-        return cls(source=spec.source, data_dir=data_dir)
 
     def estimate(self) -> Estimate:
         stored_bytes = sum(path.stat().st_size for paths in self._shards.values() for path in paths)

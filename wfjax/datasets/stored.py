@@ -34,9 +34,11 @@ class Dataset:
     @classmethod
     def at(cls, address: str) -> "Dataset | None":
         """The dataset whose own folder `address` is, if it is one."""
-        path = epath.Path(address).expanduser()
+        if address.startswith(("http://", "https://")):
+            return None
+        path = files.absolute(address)
         is_dataset = all((path / name).exists() for name in ("dataset_info.json", "metadata.json"))
-        return cls(path.resolve()) if is_dataset else None
+        return cls(path) if is_dataset else None
 
     @property
     def name(self) -> str:

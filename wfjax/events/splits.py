@@ -33,7 +33,7 @@ def _drawn(events: Sequence[Event], pool: str, shares: dict[str, float], seed: i
     for event in events:
         if event.split == pool:
             places[event.merged_label].add(_place(event))
-    split_of = {}
+    split_of: dict[tuple[float, float], str] = {}
     for own in (places[name] for name in sorted(places)):
         shuffled = sorted(own, key=lambda place: files.digest([seed, place]))
         names = [name for name, share in shares.items() for _ in range(round(share * len(own)))]

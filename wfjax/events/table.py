@@ -21,7 +21,7 @@ def read_table(content: bytes, name: str) -> list[Event]:
         headings = next(itertools.islice(reader, header_index, None))
         columns = [column_for(heading) for heading in headings]
         check_columns(columns, name)
-        events = []
+        events: list[Event] = []
         for cells in reader:
             origin = f"{name}, line {reader.line_num}"
             if not "".join(cells).strip() or cells == headings:

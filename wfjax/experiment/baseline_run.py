@@ -4,6 +4,7 @@ import itertools
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import tensorflow_datasets as tfds
 
@@ -83,11 +84,12 @@ class BaselineRun:
         }
 
     def _summary(self, split: _Split, predicted: np.ndarray) -> dict[str, Any]:
-        matrices = (
-            np.asarray(class_scores.confusion(split.labels, predicted, chosen, len(self._classes)))
-            for chosen in (np.ones_like(split.recent), split.recent)
-        )
-        return class_scores.summarize_events(*matrices, self._classes)
+        def matrix(chosen: Any) -> np.ndarray:
+            labels, guesses = jnp.asarray(split.labels), jnp.asarray(predicted)
+            return np.asarray(class_scores.confusion(labels, guesses, chosen, len(self._classes)))
+
+        everything = matrix(np.ones_like(split.recent))
+        return class_scores.summarize_events(everything, matrix(split.recent), self._classes)
 
     def _read(self, split: str, pixels_per_event: int) -> _Split:
         wanted = tfds.decode.PartialDecoding(

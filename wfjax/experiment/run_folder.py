@@ -58,7 +58,7 @@ class RunFolder:
 
     @classmethod
     def at(cls, workdir: str) -> "RunFolder":
-        return cls(epath.Path(workdir).expanduser().resolve())
+        return cls(files.absolute(workdir))
 
     @property
     def checkpoints(self) -> epath.Path:

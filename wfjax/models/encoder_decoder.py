@@ -1,5 +1,7 @@
 """The four wildfire networks (Huot et al. 2020, section 3.2) as one module with two switches."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax.typing import DTypeLike
@@ -45,9 +47,8 @@ class EncoderDecoder(nn.Module):
         def by_day(features: Array) -> Array:
             return features.reshape(batch, -1, *features.shape[1:])
 
-        stem, down, up = (
-            nn.remat(each) if self.rematerialize else each for each in (Stem, DownBlock, UpBlock)
-        )
+        blocks: tuple[Any, ...] = (Stem, DownBlock, UpBlock)
+        stem, down, up = map(nn.remat, blocks) if self.rematerialize else blocks
         x = stem(self.widths[0], self.dropout_rate, train, name="stem")(x)
         skips = []
         for level, features in enumerate((*self.widths[1:], self.widths[-1])):

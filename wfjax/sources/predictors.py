@@ -1,6 +1,7 @@
 """The predictors of Irvin et al. (2020, Table A2) that do not come from Landsat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -18,7 +19,11 @@ from wfjax.sources.reader import checked, read_image
 
 Places = Float[np.ndarray, " events"]
 
-_STATISTICS = {"mean": np.nanmean, "min": np.nanmin, "max": np.nanmax}
+_STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
+    "mean": np.nanmean,
+    "min": np.nanmin,
+    "max": np.nanmax,
+}
 _ALBEDO_LAYERS = ("shortwave_up", "shortwave_down")
 
 

@@ -21,7 +21,7 @@ from wfjax.errors import require
 
 FOLDS = 3
 
-_TREE_GRID = {"max_depth": [5, 10, None], "min_samples_leaf": [1, 5]}
+_TREE_GRID: dict[str, list[Any]] = {"max_depth": [5, 10, None], "min_samples_leaf": [1, 5]}
 # The paper names the parameters that it tuned, but not their values.
 _CLASSIFIERS: dict[str, tuple[Any, dict[str, list[Any]]]] = {
     "logistic": (

@@ -35,7 +35,7 @@ def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
 
 
 def _roles(prefixes: tuple[str, ...], params: Any) -> Any:
-    paths = flax.traverse_util.path_aware_map(lambda keys, _: "/".join(keys), params)
+    paths = flax.traverse_util.path_aware_map(lambda keys, _: "/".join(map(str, keys)), params)
     for prefix in prefixes:
         found = any(path.startswith(prefix) for path in jax.tree.leaves(paths))
         example = jax.tree.leaves(paths)[0]

@@ -106,7 +106,8 @@ class Steps:
         gradients, (loss, batch_stats) = jax.grad(total_loss, has_aux=True)(
             state.variables["params"]
         )
-        return _Sums(*optax.tree.add((sums.gradients, sums.loss), (gradients, loss)), batch_stats)
+        gradients, loss = optax.tree.add((sums.gradients, sums.loss), (gradients, loss))
+        return _Sums(gradients, loss, batch_stats)
 
     def _update(self, state: TrainState, sums: _Sums) -> tuple[TrainState, StepReport]:
         weight = jnp.where(sums.loss.weight > 0, sums.loss.weight, 1)

@@ -27,7 +27,12 @@ from wfjax.sources.landsat import Rgb
 
 TERRAIN_MAPS = ("elevation", "slope", "aspect_east", "aspect_north")
 INFRARED_MAPS = (*INFRARED_BANDS, "ndvi")
-_STATISTICS = {"mean": np.mean, "std": np.std, "min": np.min, "max": np.max}
+_STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
+    "mean": np.mean,
+    "std": np.std,
+    "min": np.min,
+    "max": np.max,
+}
 
 CITATION = """@article{irvin2020forestnet,
   title={ForestNet: Classifying Drivers of Deforestation in Indonesia using Deep Learning on

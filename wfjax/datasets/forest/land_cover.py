@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import scipy.spatial
@@ -31,7 +31,6 @@ from wfjax.geo.region import Box, metric_grid
 from wfjax.progress import progress, table
 from wfjax.settings.fields import unpack
 from wfjax.settings.forest import PIXEL_SIZE_M, LandCoverSettings
-from wfjax.settings.spec import Spec
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source
 from wfjax.sources.landsat import LandsatReader, Scenes, as_rgb, chip_grid, image_scale
 from wfjax.sources.reader import read_image
@@ -89,15 +88,6 @@ class LandCover(Builder):
             "tiles", chosen, self._source.kind, identity, self._source.generated
         )
         super().__init__(config=recipe, data_dir=data_dir, **tfds_options)
-
-    @classmethod
-    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
-        return cls(
-            source=spec.source,
-            events=spec.events,
-            settings=dataclasses.asdict(spec.data),
-            data_dir=data_dir,
-        )
 
     def estimate(self) -> Estimate:
         tiles = min(len(self._candidates), self._settings.max_tiles or len(self._candidates))
@@ -223,7 +213,9 @@ class LandCover(Builder):
 
 def _geocentric(places: np.ndarray) -> np.ndarray:
     return np.column_stack(
-        transformer(LONLAT, _GEOCENTRIC).transform(*places.T, np.zeros(len(places)))
+        transformer(LONLAT, _GEOCENTRIC).transform(
+            places[:, 0], places[:, 1], np.zeros(len(places))
+        )
     )
 
 

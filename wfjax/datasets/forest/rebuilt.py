@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from wfjax.geo.shapes import moved, projected
 from wfjax.progress import progress
 from wfjax.settings.fields import unpack
 from wfjax.settings.forest import DriverSettings
-from wfjax.settings.spec import Spec
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source, predictors
 from wfjax.sources.landsat import (
     LandsatReader,
@@ -82,15 +81,6 @@ class ForestLossDrivers(DriverBuilder):
             "events", chosen, self._source.kind, identity, self._source.generated
         )
         super().__init__(config=recipe, data_dir=data_dir, **tfds_options)
-
-    @classmethod
-    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
-        return cls(
-            source=spec.source,
-            events=spec.events,
-            settings=dataclasses.asdict(spec.data),
-            data_dir=data_dir,
-        )
 
     def estimate(self) -> Estimate:
         last, count, climate = self._events[-1], len(self._events), self._climate(self._events)

@@ -1,9 +1,8 @@
 """The TFDS builder for the ForestNet release, and for users' sets in its layout."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any
 
 from wfjax.datasets.builder import Estimate, Recipe
 from wfjax.datasets.forest import release_files
@@ -14,7 +13,6 @@ from wfjax.events.event import Event
 from wfjax.events.release import REGION_FILE, RELEASE_URL
 from wfjax.settings.fields import unpack
 from wfjax.settings.forest import DriverSettings
-from wfjax.settings.spec import Spec
 from wfjax.sources.base import FetchCost
 
 
@@ -45,10 +43,6 @@ class Forestnet(DriverBuilder):
         self._layout = release_files.layout_of(release, self._events, chosen.region_radius_m)
         recipe = Recipe.identified("events", chosen, "files", release.identity)
         super().__init__(config=recipe, data_dir=data_dir, **tfds_options)
-
-    @classmethod
-    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
-        return cls(source=spec.source, settings=dataclasses.asdict(spec.data), data_dir=data_dir)
 
     def estimate(self) -> Estimate:
         return Estimate(FetchCost(), len(self._events), self._example_bytes)

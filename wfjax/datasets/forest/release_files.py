@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -25,7 +24,6 @@ from wfjax.geo.period import Date
 from wfjax.sources.landsat import Rgb
 
 _CLIMATE_VALUES = 84
-_SCENE_NAME = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d).*\.png")
 _MAX_IMAGE_SIDE = 2048
 
 
@@ -80,16 +78,11 @@ def read_chip(release: Release, shape: tuple[int, int], event: Event) -> Chip:
 
     composite = image(composite_name(release, event))
     scenes = [
-        (
-            _parsed(
-                release, name, "an image named YYYY_MM_DD_*.png", lambda _, file=file: _date(file)
-            ),
-            image(name),
-        )  # type: ignore[misc]
+        (_scene_date(file, release.describe(name)), image(name))
         for file, name in release.listing(event, "images/visible").items()
         if file.endswith(".png") and file != "composite.png"
     ]
-    maps = {}
+    maps: dict[str, np.ndarray] = {}
     if name := release.listing(event, "auxiliary").get("srtm.npy"):
         elevation, aspect, slope = _array(release, name, (3, *shape))
         maps |= terrain_maps(elevation, slope / 100, aspect / 100)
@@ -100,7 +93,8 @@ def read_chip(release: Release, shape: tuple[int, int], event: Event) -> Chip:
 
 
 def _values(release: Release, event: Event) -> dict[str, float]:
-    auxiliary, values = release.listing(event, "auxiliary"), {}
+    auxiliary = release.listing(event, "auxiliary")
+    values: dict[str, float] = {}
     if name := auxiliary.get("ncep.npy"):
         values |= {
             f"climate_{i:02}": value
@@ -136,16 +130,18 @@ def _distances_km(places: dict[str, Any], event: Event) -> dict[str, float]:
     }
 
 
-def _date(file: str) -> Date:
-    match = _SCENE_NAME.fullmatch(file)
-    if not match:
-        raise ValueError("its name has no date")
-    return Date(*map(int, match.groups()))
+def _scene_date(file: str, description: str) -> Date:
+    try:
+        return Date.fromisoformat(file[:10].replace("_", "-"))
+    except ValueError:
+        raise UserError(
+            f"{description} is not named YYYY_MM_DD_*.png. Rename or remove it."
+        ) from None
 
 
 def _image(release: Release, name: str) -> Rgb:
     def decode(content: bytes) -> Rgb:
-        image = PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
+        image: PIL.Image.Image = PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
         if max(image.size) > _MAX_IMAGE_SIDE:
             raise ValueError(f"it is over {_MAX_IMAGE_SIDE} pixels a side")
         if image.mode.startswith(

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import tensorflow_datasets as tfds
@@ -28,7 +28,6 @@ from wfjax.geo.channels import Channel, layer_of
 from wfjax.geo.grid import Window
 from wfjax.settings.assets import resolve_assets
 from wfjax.settings.fields import unpack
-from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source
 from wfjax.sources.base import LayerInfo, RasterSource
@@ -48,10 +47,10 @@ def _recipe(settings: WildfireSettings, source: RasterSource) -> Recipe:
 
 def _paper_recipe(settings: WildfireSettings) -> Recipe:
     source = EarthEngineSource(Connection(""), resolve_assets({}), epath.Path())
-    description = f"The {settings.task} task over the contiguous US, 2012 to 2020."
-    return dataclasses.replace(
-        _recipe(settings, source), name=settings.task, description=description
-    )
+    recipe = _recipe(settings, source)
+    recipe.name = settings.task
+    recipe.description = f"The {settings.task} task over the contiguous US, 2012 to 2020."
+    return recipe
 
 
 class WildfireLikelihood(Builder):
@@ -101,10 +100,6 @@ class WildfireLikelihood(Builder):
         super().__init__(config=paper if is_paper else recipe, data_dir=data_dir, **tfds_options)
         # What TFDS rebuilds a pickled builder from.
         self._original_state |= {"source": source}
-
-    @classmethod
-    def from_spec(cls, spec: Spec, data_dir: str) -> Self:
-        return cls(source=spec.source, settings=dataclasses.asdict(spec.data), data_dir=data_dir)
 
     def estimate(self) -> Estimate:
         settings, grid, dates = self._settings, self._survey.grid, self._survey.all_dates

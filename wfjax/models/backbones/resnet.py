@@ -15,14 +15,13 @@ class _Block(nn.Module):
     @nn.compact
     def __call__(self, x: Image, train: bool) -> Image:
         narrow, stride, dilation = self.features, self.stride, self.dilation
-        layers = (
-            [(narrow, 1), (narrow, 3, stride, dilation), (4 * narrow, 1)]
-            if self.bottleneck
-            else [(narrow, 3, stride, dilation), (narrow, 3, 1, dilation)]
-        )
+        # Each layer's features, size and stride.
+        basic = [(narrow, 3, stride), (narrow, 3, 1)]
+        layers = [(narrow, 1, 1), basic[0], (4 * narrow, 1, 1)] if self.bottleneck else basic
         y = x
-        for number, layer in enumerate(layers, 1):
-            y = Conv(*layer, name=f"conv{number}")(nn.relu(y) if number > 1 else y)
+        for number, (features, size, own_stride) in enumerate(layers, 1):
+            conv = Conv(features, size, own_stride, dilation, name=f"conv{number}")
+            y = conv(nn.relu(y) if number > 1 else y)
             y = batch_norm(y, train, f"bn{number}")
         if x.shape != y.shape:
             x = batch_norm(

@@ -58,14 +58,14 @@ def load(path: pathlib.Path, like: dict[str, Any]) -> dict[str, Any]:
             f"{path} is not a float safetensors file ({error}). Download it again."
         ) from error
 
-    def converted(keys: tuple[str, ...], wanted: Any) -> np.ndarray:
+    def converted(keys: tuple[Any, ...], wanted: Any) -> np.ndarray:
         name = ".".join([*keys[1:-1], _TORCH_NAMES[keys[-1]]])
         array = stored.pop(name, np.empty(0))
         array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
         require(array.shape == wanted.shape, f"{path} does not fit model.backbone, at {name}.")
         return array.astype(np.float32)
 
-    variables: dict[str, Any] = flax.traverse_util.path_aware_map(converted, like)
+    variables = dict(flax.traverse_util.path_aware_map(converted, like))
     deeper = [
         name for name in stored if name.endswith("running_mean") and name != "bn2.running_mean"
     ]

@@ -109,7 +109,7 @@ class Forest:
             self._cover(),
             [0.1 * canopy, 0.7 * tracks, 0.3 * np.sign(plots), 0.05 * plots, 0.35 * plots],
         )
-        fine = np.float32(_REFLECTANCE[layer])[self._cover()] * (1 + texture).clip(0.2, 2)
+        fine = np.array(_REFLECTANCE[layer], np.float32)[self._cover()] * (1 + texture).clip(0.2, 2)
         side = pixels_across(layer)
         return fine.reshape(side, SIZE // side, side, -1).mean((1, 3), dtype=np.float32)
 

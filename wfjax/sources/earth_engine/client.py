@@ -50,7 +50,9 @@ class Description:
 def time_stamps(
     connection: Connection, asset: Asset, period: Period, box: Box | None
 ) -> list[datetime.datetime]:
-    stamps = _call(connection, lambda: _during(asset, period, box).aggregate_array(_TIME).getInfo())
+    stamps: Any = _call(
+        connection, lambda: _during(asset, period, box).aggregate_array(_TIME).getInfo()
+    )
     return sorted(map(_as_time, stamps))
 
 

@@ -62,7 +62,7 @@ class EarthEngineSource(RasterSource):
         default = files.cache_dir() / "earth_engine"
         if data_dir and not files.is_remote(epath.Path(data_dir)):
             default = epath.Path(data_dir) / "downloads" / "earth_engine"
-        cache_dir = epath.Path(os.environ.get("WFJAX_EE_CACHE") or default).expanduser().resolve()
+        cache_dir = files.absolute(os.environ.get("WFJAX_EE_CACHE") or default)
         return cls(Connection.from_environment(project), resolve_assets(assets), cache_dir)
 
     def __reduce__(self) -> tuple[Any, ...]:
