@@ -7,6 +7,7 @@ the bucket's objects are written to FOLDER.
 """
 
 import base64
+import contextlib
 import email
 import fcntl
 import hashlib
@@ -62,6 +63,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+    def handle(self):
+        with contextlib.suppress(ConnectionError):  # Clients hang up on reads that they cancel.
+            super().handle()
 
     def answer(self):
         url = urllib.parse.urlsplit(self.path)
