@@ -8,7 +8,7 @@ from wfjax.presets.base import with_variant
 PRETRAINED = {"model.fusion": False}
 SCENES = PRETRAINED | {"model.initial_weights": "", "pretraining": ""}
 CNN = SCENES | {"task.scene_augmentation": False}
-# Fine-tuning on the visible bands, sized for half an hour on two cores.
+# Fine-tuning on the visible bands, sized for two cores. Twice the epochs overfit 1,400 events.
 IMAGENET = SCENES | {
     "model.initial_weights": "imagenet",
     "model.decoder_width": 64,
@@ -18,12 +18,12 @@ IMAGENET = SCENES | {
     "task.salt_and_pepper": 0.0,
     "task.cloud": 0.0,
     "task.fog": 0.0,
-    "train.epochs": 16,
+    "train.epochs": 8,
     "train.average_decay": 0.99,
     "train.frozen": tuple(
         f"segmenter/backbone/{name}" for name in ("conv_stem", "bn1", "blocks.0", "blocks.1")
     ),
-    "train.evaluate_every_steps": 462,
+    "train.evaluate_every_steps": 692,
 }
 DEMO = (
     forest.DEMO_DRIVER_DATA
