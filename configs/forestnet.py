@@ -8,22 +8,25 @@ from wfjax.presets.base import with_variant
 PRETRAINED = {"model.fusion": False}
 SCENES = PRETRAINED | {"model.initial_weights": "", "pretraining": ""}
 CNN = SCENES | {"task.scene_augmentation": False}
-# Fine-tuning on the visible bands, sized for two cores. Twice the epochs overfit 1,400 events.
+# Fine-tuning on the visible bands, sized for two cores. A thousand events are soon overfitted,
+# so labels are smoothed, and the weights are averaged at a learning rate that stays high.
 IMAGENET = SCENES | {
     "model.initial_weights": "imagenet",
     "model.decoder_width": 64,
     "model.test_flips": True,
     "task.loss": "cross_entropy",
+    "task.label_smoothing": 0.1,
     "task.class_balance": 0.5,
+    "task.affine": 0.8,
     "task.salt_and_pepper": 0.0,
-    "task.cloud": 0.0,
-    "task.fog": 0.0,
-    "train.epochs": 8,
-    "train.average_decay": 0.99,
+    "train.epochs": 18,
+    "train.schedule": "constant",
+    "train.learning_rate": 5e-4,
+    "train.average_decay": 0.999,
     "train.frozen": tuple(
         f"segmenter/backbone/{name}" for name in ("conv_stem", "bn1", "blocks.0", "blocks.1")
     ),
-    "train.evaluate_every_steps": 692,
+    "train.evaluate_every_steps": 519,
 }
 DEMO = (
     forest.DEMO_DRIVER_DATA

@@ -13,6 +13,10 @@ class UserError(Exception):
     exit_code = 1
 
 
+class ArrayError(UserError, ValueError):
+    """Arrays that a loaded model cannot take."""
+
+
 class DivergedError(UserError):
     """Training left the finite numbers. In a sweep, that is a result like any other."""
 

@@ -1,4 +1,4 @@
-"""From Earth Engine to trained models, in JAX. With no command, wfjax trains."""
+"""From Earth Engine to trained models to maps, in JAX. With no command, wfjax trains."""
 
 import argparse
 import logging
@@ -8,12 +8,19 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-import wfjax
-from wfjax.commands import build, doctor, evaluate, sweep, train
+from wfjax.commands import build, doctor, evaluate, predict, sweep, train
 from wfjax.commands.flags import OVERRIDE_PREFIX
 from wfjax.errors import UserError, choose, require
+from wfjax.version import __version__
 
-COMMANDS = {"train": train, "build": build, "evaluate": evaluate, "sweep": sweep, "doctor": doctor}
+COMMANDS = {
+    "train": train,
+    "build": build,
+    "evaluate": evaluate,
+    "predict": predict,
+    "sweep": sweep,
+    "doctor": doctor,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,7 +49,7 @@ class _Parser(argparse.ArgumentParser):
 
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="wfjax", description=__doc__, epilog=f"example: {train.EXAMPLE}")
-    parser.add_argument("--version", action="version", version=wfjax.__version__)
+    parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
         subparser = subparsers.add_parser(
@@ -68,7 +75,8 @@ def _split_overrides(argv: list[str]) -> tuple[list[str], dict[str, str]]:
     others, overrides, arguments = [], {}, iter(argv)
     for argument in arguments:
         if not argument.startswith(OVERRIDE_PREFIX):
-            others.append(argument)
+            # argparse would take the western longitude's minus sign for the start of a flag.
+            others.append(f"--bbox={next(arguments, '')}" if argument == "--bbox" else argument)
             continue
         key, equals, value = argument.removeprefix(OVERRIDE_PREFIX).partition("=")
         overrides[key] = value if equals else next(arguments, "--")
@@ -82,8 +90,9 @@ def _set_up_libraries() -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     # etils then reaches gs:// through gcsfs, and need not load TensorFlow to read one file.
     os.environ.setdefault("EPATH_USE_TF", "false")
-    for name in ("absl", "tensorflow"):
-        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.ERROR)
+    # Their errors are raised as well as logged, and wfjax reports those in a line.
+    for name in ("absl", "tensorflow", "matplotlib.font_manager"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.CRITICAL)
 
 
 if __name__ == "__main__":

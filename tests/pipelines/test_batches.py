@@ -8,11 +8,14 @@ from tests.support.datasets import build, examples
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError
 from wfjax.pipelines.batches import Pipeline
-from wfjax.pipelines.decoding import as_stored
 
 
 def pipeline(dataset, *arguments, **options):
-    return Pipeline(dataset, as_stored(dataset, ("date", "transform")), *arguments, **options)
+    def decode(record, seed):
+        example = dataset.info.features.deserialize_example(record)
+        return {name: example[name] for name in ("date", "transform")}
+
+    return Pipeline(dataset, decode, *arguments, **options)
 
 
 @pytest.fixture(scope="module")

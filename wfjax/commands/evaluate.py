@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 
-from wfjax import files
 from wfjax.commands import flags, results
 from wfjax.errors import require
 from wfjax.experiment.config import resolve
@@ -15,7 +14,13 @@ EXAMPLE = (
     "wfjax evaluate --workdir=runs/daily_unet --source=my_rasters --config.data.start=2021-01-01"
 )
 
-_FREE_PREFIXES = ("data.", "train.batch_size", "train.micro_batches", "train.precision")
+_FREE_PREFIXES = (
+    "data.",
+    "train.batch_size",
+    "train.micro_batches",
+    "train.precision",
+    "task.map_megapixels",
+)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +45,6 @@ def run(args: argparse.Namespace) -> None:
 
     from wfjax.datasets.stored import Dataset
     from wfjax.experiment import data
-    from wfjax.training import hosts
 
     if any(key.startswith("data.") for key in args.overrides):
         source = spec.source if not Dataset.at(spec.source or ".") else ""
@@ -53,10 +57,6 @@ def run(args: argparse.Namespace) -> None:
 
     from wfjax.experiment.run import Run
 
-    scores = Run(spec, dataset, folder, trained_on=own["metadata"]).score()
-    scores["generated"] |= own["metadata"]["source"]["generated"]
-    path = folder.results
-    if dataset.name != own["name"]:
-        path = path.with_name(f"results_{dataset.path.parent.name}.json")
-    hosts.on_leader(lambda: files.write_json(path, scores))
-    say(f"{results.describe(scores)}\nResults: {path}")
+    outputs = folder.outputs("" if dataset.name == own["name"] else dataset.path.parent.name)
+    scores = Run(spec, dataset, folder, own["metadata"]).conclude(args.data_dir, outputs)
+    say(results.describe(scores, folder.written(outputs)))

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
     def write_table() -> None:
         rows = sweep_table.tabulate(candidates, workdir)
-        files.write_whole(workdir / "results.csv", sweep_table.as_csv(rows).encode())
+        files.write_whole(workdir / "results.csv", sweep_table.as_csv(rows))
         files.write_whole(workdir / "results.md", sweep_table.as_markdown(rows).encode())
 
     for index, trial in list(enumerate(trials))[first::stride]:

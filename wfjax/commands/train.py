@@ -1,4 +1,4 @@
-"""Build the dataset if it is missing, train or resume, and score the best checkpoint."""
+"""Build the dataset if it is missing, train or resume, score the best checkpoint, and report."""
 
 import argparse
 
@@ -27,4 +27,4 @@ def run(args: argparse.Namespace) -> None:
     from wfjax.experiment.training import train
 
     scores = train(spec, folder, args.data_dir, args.command_line, profile=args.profile)
-    say(f"{results.describe(scores)}\nResults: {folder.results}")
+    say(results.describe(scores, folder.written(folder.outputs())))

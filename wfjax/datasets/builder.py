@@ -13,7 +13,6 @@ from etils import epath
 from tensorflow_datasets.core.utils import shard_utils
 from tensorflow_datasets.core.utils.lazy_imports_utils import tensorflow as tf
 
-import wfjax
 from wfjax import files
 from wfjax.datasets.statistics import channel_statistics
 from wfjax.datasets.stored import FORMAT_VERSION
@@ -22,6 +21,7 @@ from wfjax.progress import progress
 from wfjax.settings.spec import Spec
 from wfjax.sources.base import FetchCost
 from wfjax.threads import map_ahead
+from wfjax.version import __version__
 
 Example = dict[str, Any]
 
@@ -78,12 +78,6 @@ class Estimate:
     fetch: FetchCost
     examples: int
     example_bytes: int
-
-
-def require_room_to_fetch(cost: FetchCost) -> None:
-    if cost.folder:
-        remedy = "Set WFJAX_EE_CACHE to a larger disk, or ask for less."
-        files.require_space(cost.folder, cost.disk_bytes, "The download", remedy)
 
 
 class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
@@ -182,7 +176,7 @@ class Builder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type:
         channels = channel_statistics(self._channels(), map(self._channel_values, sample))
         metadata = {
             "format_version": FORMAT_VERSION,
-            "wfjax_version": wfjax.__version__,
+            "wfjax_version": __version__,
             "settings": dataclasses.asdict(self.builder_config.settings),
             "source": self.builder_config.source,
             "channels": [dataclasses.asdict(channel) for channel in channels],

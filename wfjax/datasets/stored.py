@@ -48,10 +48,7 @@ class Dataset:
     @functools.cached_property
     def metadata(self) -> dict[str, Any]:
         metadata: dict[str, Any] = files.read_json(self.path / "metadata.json")
-        require(
-            metadata["format_version"] <= FORMAT_VERSION,
-            f"{self.path} was built by wfjax {metadata['wfjax_version']}. Upgrade to read it.",
-        )
+        files.require_readable(self.path, metadata["format_version"], FORMAT_VERSION)
         return metadata
 
     @functools.cached_property
@@ -98,10 +95,6 @@ class Dataset:
 
     def size(self, split: str) -> int:
         return int(self.info.splits[split].num_examples) if split in self.info.splits else 0
-
-
-def default_data_dir() -> str:
-    return str(tfds.core.constants.get_default_data_dir())
 
 
 def find(data_dir: str, name: str, settings: Any) -> list[Dataset]:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import shapely
@@ -39,27 +39,63 @@ def column_for(heading: str) -> str | None:
 
 
 @dataclasses.dataclass(frozen=True)
+class Needs:
+    """What a file must say about its events. Those to classify need no label."""
+
+    labels: bool = True
+    default_year: int = 0
+
+    def columns(self, headings: Sequence[str], name: str) -> list[str | None]:
+        """What each heading means, if it matters."""
+        ignored = () if self.labels else ("label", "merged_label", "split")
+        columns = [None if each in ignored else each for each in map(column_for, headings)]
+        for column in filter(None, columns):
+            require(columns.count(column) == 1, f"{name} has two columns for {column}. Rename one.")
+        require(
+            "year" in columns or self.default_year,
+            f"{name} needs a column named year" + ("." if self.labels else ", or give --year."),
+        )
+        require(
+            not ("year" in columns and self.default_year),
+            f"{name} has a column of years. Leave out --year.",
+        )
+        require(
+            not self.labels or {"label", "merged_label"} & set(columns),
+            f"{name} needs a column named label.",
+        )
+        return columns
+
+
+FOR_TRAINING = Needs()
+
+
+@dataclasses.dataclass(frozen=True)
 class Event:
     """Attributes:
     origin: The file and row, for messages.
     fine_label, merged_label: As written; either may be empty.
     region: In longitude and latitude, if known.
     folder: In a release, the folder of the event's files.
+    columns: The row as it was written, to pass on to a prediction's output.
     """
 
     origin: str
     latitude: float
     longitude: float
     year: int
-    fine_label: str
-    merged_label: str
+    fine_label: str = ""
+    merged_label: str = ""
     split: str = ""
     region: shapely.Geometry | None = None
     folder: str = ""
+    columns: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False)
 
     @classmethod
-    def from_fields(cls, fields: Mapping[str, Any], origin: str) -> "Event":
-        """`fields` is keyed by `column_for`'s names."""
+    def from_fields(
+        cls, fields: Mapping[str | None, Any], columns: Mapping[str, Any], origin: str, needs: Needs
+    ) -> "Event":
+        """`fields` is keyed by `column_for`'s names, and `columns` by the file's own."""
+        fields = {"year": needs.default_year or None} | dict(fields)
         text = {name: _text(fields.get(name)) for name in _COLUMNS}
         latitude, longitude, year = (
             _number(text, name, origin) for name in ("latitude", "longitude", "year")
@@ -69,12 +105,14 @@ class Event:
             f"{origin}: latitude {latitude:g}, longitude {longitude:g} is not on Earth. "
             + ("Swap the two." if abs(longitude) <= 90 else "Give degrees."),
         )
+        # Patches that were traced from Hansen's raster keep its count of years since 2000.
+        year += 2000 * (0 < year < 100 and any(map(_is_loss_year, columns)))
         require(
             year.is_integer() and 1980 <= year <= 2100,
             f"{origin}: year is {text['year']}; give four digits, such as 2015.",
         )
         require(
-            text["label"] or text["merged_label"],
+            text["label"] or text["merged_label"] or not needs.labels,
             f"{origin} has no label. Fill it in, or remove the row.",
         )
         return cls(
@@ -86,7 +124,12 @@ class Event:
             text["merged_label"],
             split=text["split"] and choose(_SPLITS, text["split"].lower(), f"split at {origin}:"),
             folder=text["example_path"],
+            columns=columns,
         )
+
+
+def _is_loss_year(heading: str) -> bool:
+    return column_for(heading) == "year" and "loss" in heading.lower()
 
 
 def _text(value: Any) -> str:

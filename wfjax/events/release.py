@@ -16,7 +16,7 @@ from etils import epath
 
 from wfjax import files
 from wfjax.errors import UserError, require
-from wfjax.events.event import Event
+from wfjax.events.event import FOR_TRAINING, Event, Needs
 from wfjax.events.pickles import read_region
 from wfjax.events.table import read_table
 from wfjax.progress import progress
@@ -36,7 +36,8 @@ _MAX_FILE_BYTES = 200_000_000
 class Release:
     """Files are found in any letter case. Nothing is unpacked, and no path can lead outside."""
 
-    def __init__(self, address: str, downloads: pathlib.Path) -> None:
+    def __init__(self, address: str, downloads: pathlib.Path, any_table: bool = False) -> None:
+        """With `any_table`, a set with none of the usual tables may have other CSV files."""
         self._address, self._downloads = address, downloads
         is_url = address.startswith(("http://", "https://"))
         self._path = (
@@ -73,17 +74,21 @@ class Release:
             folder, file = posixpath.split(name.lower())
             if not file.startswith("."):
                 self._folders[folder][file] = name
-        roots = [folder for folder, held in self._folders.items() if held.keys() & _TABLES.keys()]
+        held = [(folder, file) for folder, inside in self._folders.items() for file in inside]
+        tables = [each for each in held if each[1] in _TABLES]
+        tables = tables or [each for each in held if any_table and each[1].endswith(".csv")]
+        roots = list(dict.fromkeys(folder for folder, _ in tables))
         require(
             roots,
-            f"{address} has no train.csv, val.csv or test.csv. For imagery from rasters, add "
-            "--events.",
+            f"{address} has no train.csv, val.csv or test.csv. For imagery from rasters, "
+            + ("add a layers.toml." if any_table else "add --events."),
         )
         require(
             len(roots) == 1,
             f"{address} holds several sets, in {' and '.join(roots[:2])}. Give one's folder.",
         )
         self._root = roots[0]
+        self._tables = {file: self._folders[folder][file] for folder, file in tables}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._address, self._downloads)
@@ -92,12 +97,16 @@ class Release:
     def identity(self) -> Any:
         return sorted(self._stamps.items())
 
-    def events(self) -> list[Event]:
+    @property
+    def root(self) -> str:
+        """The folder of the tables, as `describe` takes it."""
+        return posixpath.dirname(next(iter(self._tables.values())))
+
+    def events(self, needs: Needs = FOR_TRAINING) -> list[Event]:
         return [
-            dataclasses.replace(event, split=_TABLES[table])
-            for table, name in self._folders[self._root].items()
-            if table in _TABLES
-            for event in read_table(self.read(name), self.describe(name))
+            dataclasses.replace(event, split=_TABLES.get(table, ""))
+            for table, name in self._tables.items()
+            for event in read_table(self.read(name), self.describe(name), needs)
         ]
 
     def listing(self, event: Event, subfolder: str = "") -> dict[str, str]:

@@ -6,21 +6,20 @@ import itertools
 from typing import Any
 
 from wfjax.errors import UserError, require
-from wfjax.events.event import MAX_EVENTS, Event, column_for
+from wfjax.events.event import FOR_TRAINING, MAX_EVENTS, Event, Needs, column_for
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_ROWS = 50
 
 
-def read_table(content: bytes, name: str) -> list[Event]:
+def read_table(content: bytes, name: str, needs: Needs = FOR_TRAINING) -> list[Event]:
     try:
         text = content.decode("utf-8-sig")
         require("\0" not in text, f"{name} is not text. Save it as CSV in UTF-8.")
         separator, header_index = _find_header(text, name)
         reader = _rows(text, separator)
         headings = next(itertools.islice(reader, header_index, None))
-        columns = [column_for(heading) for heading in headings]
-        check_columns(columns, name)
+        columns, names = needs.columns(headings, name), _distinct(headings)
         events: list[Event] = []
         for cells in reader:
             origin = f"{name}, line {reader.line_num}"
@@ -32,11 +31,8 @@ def read_table(content: bytes, name: str) -> list[Event]:
                 f"{separator!r}.",
             )
             require(len(events) < MAX_EVENTS, f"{name} has over {MAX_EVENTS:,} events. Split it.")
-            events.append(
-                Event.from_fields(
-                    {c: cell for c, cell in zip(columns, cells, strict=False) if c}, origin
-                )
-            )
+            fields, own = (dict(zip(keys, cells, strict=False)) for keys in (columns, names))
+            events.append(Event.from_fields(fields, own, origin, needs))
     except UnicodeDecodeError:
         raise UserError(f"{name} is not in UTF-8. Save it as CSV in UTF-8.") from None
     except csv.Error as error:
@@ -44,11 +40,13 @@ def read_table(content: bytes, name: str) -> list[Event]:
     return events
 
 
-def check_columns(columns: list[str | None], name: str) -> None:
-    for column in filter(None, columns):
-        require(columns.count(column) == 1, f"{name} has two columns for {column}. Rename one.")
-    require("year" in columns, f"{name} needs a column named year.")
-    require({"label", "merged_label"} & set(columns), f"{name} needs a column named label.")
+def _distinct(headings: list[str]) -> list[str]:
+    """Names for the output, where a blank or repeated heading would lose its column."""
+    names = [heading.strip() for heading in headings]
+    return [
+        name if name and name not in names[:index] else f"{name or 'column'}_{index + 1}"
+        for index, name in enumerate(names)
+    ]
 
 
 def _rows(text: str, separator: str) -> Any:
@@ -61,6 +59,4 @@ def _find_header(text: str, name: str) -> tuple[str, int]:
         for index, cells in enumerate(itertools.islice(_rows(text, separator), _MAX_TITLE_ROWS)):
             if {"latitude", "longitude"} <= set(map(column_for, cells)):
                 return separator, index
-    raise UserError(
-        f"{name} needs a header row with the columns latitude, longitude, year and label."
-    )
+    raise UserError(f"{name} needs a header row with the columns latitude and longitude.")

@@ -2,19 +2,20 @@
 
 import dataclasses
 import pathlib
+from typing import Any
 
+import numpy as np
 import pyogrio
 import pyogrio.raw
 import shapely
 
 from wfjax.errors import UserError, require
-from wfjax.events.event import MAX_EVENTS, Event, column_for
-from wfjax.events.table import check_columns
+from wfjax.events.event import FOR_TRAINING, MAX_EVENTS, Event, Needs
 from wfjax.geo.grid import LONLAT
 from wfjax.geo.shapes import polygons_of, projected
 
 
-def read_vector(path: pathlib.Path) -> list[Event]:
+def read_vector(path: pathlib.Path, needs: Needs = FOR_TRAINING) -> list[Event]:
     try:
         layers = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
         require(
@@ -22,7 +23,11 @@ def read_vector(path: pathlib.Path) -> list[Event]:
             f"{path} has {len(layers)} layers of shapes. Export the one with the events.",
         )
         about, _, shapes, fields = pyogrio.raw.read(
-            path, layer=layers[0], force_2d=True, max_features=MAX_EVENTS + 1
+            path,
+            layer=layers[0],
+            force_2d=True,
+            datetime_as_string=True,
+            max_features=MAX_EVENTS + 1,
         )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         raise UserError(
@@ -31,8 +36,8 @@ def read_vector(path: pathlib.Path) -> list[Event]:
         ) from None
     require(about["crs"], f"{path} names no projection. Keep a shapefile's .prj beside it.")
     require(len(shapes) <= MAX_EVENTS, f"{path} has over {MAX_EVENTS:,} events. Split it.")
-    columns = [column_for(name) for name in about["fields"]]
-    check_columns(columns, str(path))
+    columns = needs.columns(about["fields"], str(path))
+    values = [_cells(field, dtype) for field, dtype in zip(fields, about["dtypes"], strict=True)]
 
     events = []
     for index, shape in enumerate(shapely.from_wkb(shapes, on_invalid="ignore")):
@@ -44,9 +49,17 @@ def read_vector(path: pathlib.Path) -> list[Event]:
         shape = projected(shape, about["crs"], LONLAT)
         region = None if shapely.get_num_coordinates(shape) == 1 else polygons_of(shape, origin)
         centre = (region or shape).centroid
-        values = {
-            column: field[index] for column, field in zip(columns, fields, strict=True) if column
-        }
-        event = Event.from_fields(values | {"longitude": centre.x, "latitude": centre.y}, origin)
+        row = [field[index] for field in values]
+        known, own = (dict(zip(keys, row, strict=True)) for keys in (columns, about["fields"]))
+        known |= {"longitude": centre.x, "latitude": centre.y}
+        event = Event.from_fields(known, own, origin, needs)
         events.append(dataclasses.replace(event, region=region))
     return events
+
+
+def _cells(field: np.ndarray, dtype: str) -> list[Any]:
+    """Python's values. Whole numbers and booleans arrive as floats if any is missing."""
+    if field.dtype.kind != "f":
+        return [each.tolist() if isinstance(each, np.ndarray) else each for each in field.tolist()]
+    restored = {"b": bool, "i": int}.get(np.dtype(dtype).kind, float)
+    return [None if np.isnan(each) else restored(each) for each in field.tolist()]

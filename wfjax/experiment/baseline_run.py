@@ -10,7 +10,8 @@ import tensorflow_datasets as tfds
 
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import require
-from wfjax.experiment.run_folder import RunFolder
+from wfjax.experiment.publication import publish
+from wfjax.experiment.run_folder import Outputs, RunFolder
 from wfjax.geo.channels import VISIBLE_BANDS
 from wfjax.progress import progress
 from wfjax.settings.forest import LANDSAT_8_EVENTS_FROM
@@ -72,16 +73,18 @@ class BaselineRun:
                     "parameters": parameters
                 }
 
-    def score(self) -> dict[str, Any]:
+    def conclude(self, data_dir: str | None, outputs: Outputs) -> dict[str, Any]:
         """Each split's own scores are those of the classifier that is best on validation."""
         best = max(
             self._scores["validation"],
             key=lambda name: self._scores["validation"][name]["macro_f1"],
         )
         about = {"dataset": self._dataset.name, "generated": self._dataset.generated, "best": best}
-        return about | {
+        results = about | {
             split: scores[best] | {"baselines": scores} for split, scores in self._scores.items()
         }
+        publish(self._spec, self._dataset, results, outputs)
+        return results
 
     def _summary(self, split: _Split, predicted: np.ndarray) -> dict[str, Any]:
         def matrix(chosen: Any) -> np.ndarray:

@@ -7,11 +7,12 @@ import jax
 import numpy as np
 
 from wfjax.events.labels import PAPER_GROUPS
-from wfjax.experiment.assembly import Metadata, make_steps
+from wfjax.experiment.assembly import make_steps
 from wfjax.geo.channels import PAPER_CHANNELS, PREVIOUS_FIRE, VISIBLE_BANDS
 from wfjax.settings.forest import DriverTaskSettings
 from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import FireTaskSettings, WildfireSettings
+from wfjax.tasks.assembly import Metadata
 
 Shapes = dict[str, Any]
 

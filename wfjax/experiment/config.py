@@ -1,5 +1,6 @@
 """Config files, and overrides from the command line."""
 
+import copy
 import dataclasses
 import inspect
 import pathlib
@@ -70,17 +71,23 @@ def resolve(config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Spec:
     complete = Spec.from_dict(
         {key: each for key, each in config.items() if key != "sweep"}
     ).as_dict()
-    for key, text in overrides.items():
+    for key in overrides:
         if not key.startswith(_OPEN_TABLE):
             choose(flatten(complete), key, "config key")
+    return Spec.from_dict(overridden(complete, overrides)).check()
+
+
+def overridden(config: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    config = copy.deepcopy(config)
+    for key, text in overrides.items():
         *sections, field = key.split(".")
-        holder = complete
+        holder = config
         for section in sections:
             if not isinstance(holder.get(section), dict):
                 holder[section] = {}
             holder = holder[section]
         holder[field] = text
-    return Spec.from_dict(complete).check()
+    return config
 
 
 def pretraining_spec(spec: Spec) -> Spec:

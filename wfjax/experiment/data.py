@@ -43,7 +43,7 @@ def locate(
         command: The user's arguments, for showing how to complete them.
         preferred: With no source, the name of a dataset to take if it is there.
     """
-    data_dir = str(files.absolute(data_dir or stored.default_data_dir()))
+    data_dir = str(files.data_dir(data_dir))
     if not spec.source:
         return Located(_only_match(spec, data_dir, command, preferred))
     if dataset := Dataset.at(spec.source):

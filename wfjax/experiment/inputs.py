@@ -8,7 +8,7 @@ from wfjax.datasets.stored import Dataset
 from wfjax.errors import require
 from wfjax.pipelines import chips
 from wfjax.pipelines.batches import Pipeline
-from wfjax.pipelines.decoding import Decoder, as_stored
+from wfjax.pipelines.decoding import Decoder, fire_tiles
 from wfjax.settings.forest import DriverTaskSettings, SegmentationSettings
 from wfjax.settings.spec import Spec
 
@@ -34,4 +34,4 @@ def _decoder(spec: Spec, dataset: Dataset, trained_on: dict[str, Any]) -> Decode
         return chips.driver_chips(dataset, spec.task)
     if isinstance(spec.task, SegmentationSettings):
         return chips.land_cover_chips(dataset, spec.task)
-    return as_stored(dataset, ("inputs", "label"))
+    return fire_tiles(dataset)

@@ -8,19 +8,29 @@ import jax
 
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError, require
-from wfjax.experiment.assembly import Metadata, make_steps
+from wfjax.experiment.assembly import make_steps
 from wfjax.experiment.baseline_run import BaselineRun
+from wfjax.experiment.deployment import deploy
 from wfjax.experiment.initial_weights import with_initial_weights
 from wfjax.experiment.inputs import make_pipeline
-from wfjax.experiment.run_folder import RunFolder
+from wfjax.experiment.publication import publish
+from wfjax.experiment.run_folder import Outputs, RunFolder
+from wfjax.inference.saved import SavedModel
+from wfjax.maps.fire_map import MapFiles
 from wfjax.progress import say
+from wfjax.reports.importance import permutation_importance
+from wfjax.reports.judges import judge_for
+from wfjax.reports.report import Evidence
+from wfjax.reports.witness import Witness
 from wfjax.settings.forest import BaselineSettings
 from wfjax.settings.spec import Spec
+from wfjax.tasks.assembly import Metadata
 from wfjax.tasks.task import Examples
 from wfjax.training import hosts, scoring
 from wfjax.training.checkpoints import Checkpoints
 from wfjax.training.loop import Loop
 from wfjax.training.state import TrainState
+from wfjax.training.writers import read_metrics
 
 
 def open_run(spec: Spec, dataset: Dataset, folder: RunFolder) -> "Run | BaselineRun":
@@ -36,7 +46,7 @@ class Run:
             spec, train=spec.train.resolved(max(dataset.size("train"), 1))
         )
         self._dataset, self._folder = dataset, folder
-        metadata = trained_on or dataset.metadata
+        self._trained_on = metadata = trained_on or dataset.metadata
         self._steps = make_steps(self._spec, metadata)
         self._batches = make_pipeline(self._spec, dataset, metadata)
 
@@ -52,7 +62,8 @@ class Run:
                 f"{settings.steps} asked for. Raise train.steps, or use another --workdir.",
             )
             if resumed < settings.steps:  # A shorter run's results would pass for this one's.
-                hosts.on_leader(lambda: self._folder.results.unlink(missing_ok=True))
+                for path in self._folder.outputs():
+                    hosts.on_leader(functools.partial(path.unlink, missing_ok=True))
             hosts.on_leader(lambda: self._folder.write_record(self._spec, dataset))
             parameters = sum(each.size for each in jax.tree.leaves(state.variables["params"]))
             say(
@@ -64,19 +75,44 @@ class Run:
                 state
             )
 
-    def score(self) -> dict[str, Any]:
-        """The best checkpoint's scores, as results.json holds them."""
+    def conclude(self, data_dir: str | None, outputs: Outputs) -> dict[str, Any]:
+        """Scores the best checkpoint and writes the report; on its own dataset, the model too."""
         with Checkpoints(self._folder.checkpoints) as checkpoints:
             if (step := checkpoints.best_step) is None:
                 raise UserError(f"{self._folder.path} has no checkpoint yet. Train it first.")
-            state = checkpoints.load(step, self._abstract_state())
-        splits = self._dataset.held_out_splits
-        scores = scoring.score(self._steps, state.predicting, self._batches, splits)
-        return {
-            "dataset": self._dataset.name,
-            "generated": self._dataset.generated,
-            "step": step,
-        } | scores
+            variables = checkpoints.load(step, self._abstract_state()).predicting
+        spec, dataset, steps = self._spec, self._dataset, self._steps
+        splits = dataset.held_out_splits
+        witness = Witness(judge_for(spec, dataset.metadata, splits[-1]))
+        totals = scoring.count(steps, variables, self._batches, splits, witness)
+        generated = dataset.generated or self._trained_on["source"]["generated"]
+        results: dict[str, Any] = {"dataset": dataset.name, "generated": generated, "step": step}
+        results |= scoring.summarize(steps.task, totals)
+        results[splits[-1]] |= {
+            "intervals": witness.intervals(),
+            "importance": permutation_importance(
+                steps, variables, self._batches, splits[-1], spec.train
+            ),
+        }
+
+        def write() -> None:
+            map_png = None
+            if outputs == self._folder.outputs():
+                saved = SavedModel(
+                    spec, dataset.name, self._trained_on, step, jax.device_get(variables)
+                )
+                found = deploy(saved, totals[splits[0]][scoring.MODEL], self._folder, data_dir)
+                for split, scores in found.items():
+                    results[split]["whole_maps"] = scores
+                preview = MapFiles.named(self._folder.map).preview
+                map_png = preview.read_bytes() if preview.exists() else None
+            evidence = Evidence(
+                read_metrics(self._folder.path), totals[splits[-1]], witness, map_png
+            )
+            publish(spec, dataset, results, outputs, evidence)
+
+        hosts.on_leader(write)
+        return results
 
     @functools.cached_property
     def _sample(self) -> Examples:

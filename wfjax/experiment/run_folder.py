@@ -4,16 +4,16 @@ import contextlib
 import dataclasses
 import importlib.metadata
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import filelock
 from etils import epath
 
-import wfjax
 from wfjax import files
 from wfjax.errors import UserError, require
 from wfjax.experiment.config import flatten
 from wfjax.settings.spec import Spec
+from wfjax.version import __version__
 
 if TYPE_CHECKING:
     from wfjax.datasets.stored import Dataset
@@ -30,7 +30,7 @@ _PACKAGES = (
     "earthengine-api",
     "numpy",
 )
-_OUTPUTS = ("checkpoints/*", "metrics.jsonl", "results.json")
+_OUTPUTS = ("checkpoints/*", "metrics.jsonl", "results.json", "report.html", "model/*", "map.*")
 # What may change when a run is resumed.
 _FREE_KEYS = {
     "source",
@@ -40,6 +40,7 @@ _FREE_KEYS = {
     "train.precision",
     "train.micro_batches",
     "model.rematerialize",
+    "task.map_megapixels",
     "train.evaluate_every_steps",
     "train.log_every_steps",
     "train.checkpoint_every_steps",
@@ -47,9 +48,12 @@ _FREE_KEYS = {
 
 
 def package_versions() -> dict[str, str]:
-    return {"wfjax": wfjax.__version__} | {
-        name: importlib.metadata.version(name) for name in _PACKAGES
-    }
+    return {"wfjax": __version__} | {name: importlib.metadata.version(name) for name in _PACKAGES}
+
+
+class Outputs(NamedTuple):
+    results: epath.Path
+    report: epath.Path
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,11 +74,29 @@ class RunFolder:
 
     @property
     def results(self) -> epath.Path:
-        return self.path / "results.json"
+        return self.outputs().results
+
+    @property
+    def model(self) -> epath.Path:
+        return self.path / "model"
+
+    @property
+    def map(self) -> epath.Path:
+        return self.path / "map.tif"
 
     @property
     def _record(self) -> epath.Path:
         return self.path / "config.json"
+
+    def outputs(self, other_dataset: str = "") -> Outputs:
+        """Scores on another dataset than the run's own are kept apart."""
+        ending = f"_{other_dataset}" if other_dataset else ""
+        return Outputs(self.path / f"results{ending}.json", self.path / f"report{ending}.html")
+
+    def written(self, outputs: Outputs) -> dict[str, epath.Path]:
+        """What to tell the user about, where it exists."""
+        found = {"Results": outputs.results, "Model": self.model, "Report": outputs.report}
+        return found | ({"Map": self.map} if outputs == self.outputs() else {})
 
     def read_record(self) -> dict[str, Any]:
         require(self._record.exists(), f"{self.path} holds no run. Give the --workdir of `train`.")
@@ -83,10 +105,7 @@ class RunFolder:
             isinstance(record, dict) and {"format_version", "config", "dataset"} <= record.keys(),
             f"{self._record} was not written by wfjax. Use another --workdir.",
         )
-        require(
-            record["format_version"] <= FORMAT_VERSION,
-            f"{self.path} was written by a newer wfjax. Upgrade to use it.",
-        )
+        files.require_readable(self.path, record["format_version"], FORMAT_VERSION)
         return record
 
     def write_record(self, spec: Spec, dataset: "Dataset") -> None:

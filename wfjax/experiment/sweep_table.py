@@ -1,7 +1,5 @@
 """One table from a sweep's runs. Test scores appear only for what validation has chosen."""
 
-import csv
-import io
 import itertools
 import statistics
 from collections.abc import Sequence
@@ -31,11 +29,8 @@ def tabulate(candidates: Sequence[Candidate], workdir: epath.Path) -> list[Row]:
     return [{key: _cell(row.get(key)) for key in columns} for row in rows]
 
 
-def as_csv(rows: Sequence[Row]) -> str:
-    writer = csv.DictWriter(text := io.StringIO(), list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in row.items()} for row in rows)
-    return text.getvalue()
+def as_csv(rows: Sequence[Row]) -> bytes:
+    return files.as_csv([list(rows[0]), *(list(row.values()) for row in rows)])
 
 
 def as_markdown(rows: Sequence[Row]) -> str:
@@ -87,8 +82,3 @@ def _cell(value: Any) -> Any:
     if isinstance(value, tuple):
         return " ".join(map(str, value))
     return float(f"{value:.4g}") if isinstance(value, float) else "" if value is None else value
-
-
-def _inert(value: Any) -> Any:
-    """Keeps a spreadsheet from taking text for a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -1,4 +1,4 @@
-"""From a config to results.json."""
+"""From a config to a finished run."""
 
 import contextlib
 from collections.abc import Sequence
@@ -59,9 +59,7 @@ def train(
         hosts.on_leader(lambda: folder.check_resumable(spec, dataset.name))
         run = open_run(spec, dataset, folder)
         run.train(profile)
-        scores = run.score()
-        hosts.on_leader(lambda: files.write_json(folder.results, scores))
-    return scores
+        return run.conclude(data_dir, folder.outputs())
 
 
 def _require_shared(folder: RunFolder) -> None:

@@ -28,9 +28,28 @@ class Window(NamedTuple):
     height: int
     width: int
 
+    @classmethod
+    def around(cls, rows: Points, cols: Points) -> "Window":
+        top, left = math.floor(rows.min()), math.floor(cols.min())
+        return cls(top, left, math.ceil(rows.max()) - top, math.ceil(cols.max()) - left)
+
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
+
+    def seen_from(self, outer: "Window") -> "Window":
+        return self._replace(row=self.row - outer.row, col=self.col - outer.col)
+
+    def widened(self, margin: int) -> "Window":
+        return Window(
+            self.row - margin, self.col - margin, self.height + 2 * margin, self.width + 2 * margin
+        )
+
+    def within(self, shape: tuple[int, int]) -> "Window":
+        """What is left of this window on a grid of `shape`, which may be nothing."""
+        row, col = max(self.row, 0), max(self.col, 0)
+        bottom, right = min(self.row + self.height, shape[0]), min(self.col + self.width, shape[1])
+        return Window(row, col, max(bottom - row, 0), max(right - col, 0))
 
     def holds(self, row: int, col: int) -> bool:
         return 0 <= row - self.row < self.height and 0 <= col - self.col < self.width
@@ -80,10 +99,7 @@ class Grid:
 
     def enclosing(self, rows: Points, cols: Points) -> "Grid":
         """The smallest window that holds the positions, which may reach beyond this grid."""
-        top, left = math.floor(rows.min()), math.floor(cols.min())
-        return self.crop(
-            Window(top, left, math.ceil(rows.max()) - top, math.ceil(cols.max()) - left)
-        )
+        return self.crop(Window.around(rows, cols))
 
     def blocks(self, size: int) -> Iterator[Window]:
         for row in range(0, self.height, size):

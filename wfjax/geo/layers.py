@@ -6,6 +6,8 @@ import math
 
 import numpy as np
 
+_MAX_IMPOSSIBLE_SHARE = 0.05
+
 
 class Kind(enum.StrEnum):
     """How a layer's values combine, in resampling and as a model's input."""
@@ -45,6 +47,21 @@ class Layer:
         within = (values >= self.low - self.undershoot) & (values <= self.high)
         return np.where(within, np.maximum(values, self.low), np.nan)
 
+    def cleaned(self, values: np.ndarray) -> np.ndarray | None:
+        """Blanks stray impossible values. None if there are so many that the unit must be wrong."""
+        lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+        if not (lowest < self.low or highest > self.high):
+            return values
+        possible, known = self.possible(values), ~np.isnan(values)
+        impossible = np.count_nonzero(np.isnan(possible) & known)
+        return None if impossible > max(_MAX_IMPOSSIBLE_SHARE * known.sum(), 1) else possible
+
+    def describe_excess(self, values: np.ndarray) -> str:
+        return (
+            f"values from {np.nanmin(values):g} to {np.nanmax(values):g}, where only "
+            f"{self.low:g} to {self.high:g} {self.unit} is possible"
+        )
+
 
 LAYERS = {
     layer.name: layer
@@ -67,6 +84,8 @@ LAYERS = {
         ),
         Layer("qa", "bits", 0, 65_535, Kind.CLASSES, in_scenes=True),
         Layer("land_cover", "class", 0, 32_767, Kind.CLASSES, max_age_days=36_600),
+        Layer("loss_year", "year", 0, 2100, Kind.CLASSES),
+        Layer("primary_forest", "class", 0, 1, Kind.CLASSES),
         Layer("peat", "class", 0, 1, Kind.CLASSES),
         Layer("road_distance", "km", 0, 5000),
         Layer("city_travel_time", "min", 0, 65_000),

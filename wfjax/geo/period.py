@@ -4,7 +4,7 @@ import dataclasses
 import datetime
 from collections.abc import Iterator
 
-from wfjax.errors import UserError
+from wfjax.errors import UserError, require
 
 Date = datetime.date
 
@@ -15,9 +15,11 @@ def days(count: int) -> datetime.timedelta:
 
 def parse_date(text: str, name: str) -> Date:
     try:
-        return Date.fromisoformat(text)
+        date = Date.fromisoformat(text)
     except ValueError:
         raise UserError(f"{name} is {text!r}; write a real date as YYYY-MM-DD.") from None
+    require(1900 <= date.year <= 2200, f"{name} is {text}; give a year from 1900 to 2200.")
+    return date
 
 
 @dataclasses.dataclass(frozen=True, order=True)

@@ -8,9 +8,10 @@ import pyproj
 from affine import Affine
 
 from wfjax.errors import UserError, require
-from wfjax.geo.grid import LONLAT, Grid, parse_crs
+from wfjax.geo.grid import LONLAT, Grid, Window, parse_crs
 
 US_ALBERS = "EPSG:5070"
+MAX_REGION_PIXELS = 400_000_000
 # Nominally metric, but too sheared or stretched for a tile to be square on the ground.
 _DISTORTED_PROJECTIONS = ("Sinusoidal", "Pseudo Mercator", "Mercator (", "Cylindrical")
 
@@ -23,12 +24,12 @@ class Box:
     north: float
 
     @classmethod
-    def parse(cls, corners: Sequence[float], name: str) -> "Box":
-        advice = f"{name} is {tuple(corners)}; give WEST,SOUTH,EAST,NORTH in degrees"
-        require(
-            len(corners) == 4 and all(isinstance(c, int | float) for c in corners), f"{advice}."
-        )
-        box = cls(*corners)
+    def parse(cls, corners: Sequence[float] | str, name: str) -> "Box":
+        advice = f"{name} is {corners}; give WEST,SOUTH,EAST,NORTH in degrees"
+        try:
+            box = cls(*map(float, corners.split(",") if isinstance(corners, str) else corners))
+        except (TypeError, ValueError):
+            raise UserError(f"{advice}.") from None
         require(-180 <= box.west < box.east <= 360, f"{advice}, with WEST less than EAST.")
         require(-90 <= box.south < box.north <= 90, f"{advice}, with -90 <= SOUTH < NORTH <= 90.")
         return box
@@ -79,10 +80,19 @@ def metric_grid(footprint: Grid, resolution_m: float, crs: str | None = None) ->
     crs = _checked(crs) if crs else _suitable_crs(footprint)
     anchor = footprint.transform @ (0, 0) if crs == footprint.crs else (0.0, 0.0)
     lattice = Grid.north_up(crs, *anchor, resolution_m, 1, 1)
+    window = covering(lattice, footprint)
+    if window is None:
+        raise UserError(f"The region does not fit in {crs}. Set data.region or data.crs.")
+    return lattice.crop(window)
+
+
+def covering(lattice: Grid, footprint: Grid) -> Window | None:
+    """The window that covers `footprint`, within `lattice` or not; None if its CRS has no room."""
     steps = np.linspace(0, 1, 65)
-    x, y = footprint.coordinates(steps[:, None] * footprint.height, steps * footprint.width, crs)
-    require(np.isfinite(x).all(), f"The region does not fit in {crs}. Set data.region or data.crs.")
-    return lattice.enclosing(*lattice.positions(x, y))
+    x, y = footprint.coordinates(
+        steps[:, None] * footprint.height, steps * footprint.width, lattice.crs
+    )
+    return Window.around(*lattice.positions(x, y)) if np.isfinite(x).all() else None
 
 
 def landsat_crs(longitude: float) -> str:

@@ -1,6 +1,7 @@
 """Regions as shapes, and as masks."""
 
 import numpy as np
+import pyproj
 import shapely
 import shapely.affinity
 from affine import Affine
@@ -11,6 +12,8 @@ from wfjax.geo.grid import transformer
 
 Mask = Bool[np.ndarray, "height width"]
 
+_ELLIPSOID = pyproj.Geod(ellps="WGS84")
+
 
 def projected(shape: shapely.Geometry, source_crs: str, target_crs: str) -> shapely.Geometry:
     return shapely.transform(
@@ -20,6 +23,11 @@ def projected(shape: shapely.Geometry, source_crs: str, target_crs: str) -> shap
 
 def moved(shape: shapely.Geometry, transform: Affine) -> shapely.Geometry:
     return shapely.affinity.affine_transform(shape, transform.to_shapely())
+
+
+def area_ha(lonlat_shape: shapely.Geometry) -> float:
+    """On the ellipsoid, without holes."""
+    return _ELLIPSOID.geometry_area_perimeter(shapely.orient_polygons(lonlat_shape))[0] / 10_000
 
 
 def polygons_of(shape: shapely.Geometry, origin: str) -> shapely.Geometry:

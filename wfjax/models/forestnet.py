@@ -28,14 +28,25 @@ class ForestNet(nn.Module):
     fusion: bool = False
     fusion_width: int = 128
 
-    @nn.compact
     def __call__(self, inputs: DriverInputs, *, train: bool = False) -> DriverLogits:
-        pixels, region = self.segmenter(inputs.image, train=train), inputs.region[..., None]
-        logits = (pixels * region).sum((1, 2)) / jnp.maximum(region.sum((1, 2)), 1)
-        if self.fusion:
-            x = jnp.concatenate([logits, inputs.predictors], axis=-1)
-            for layer in range(2):
-                x = nn.relu(nn.Dense(self.fusion_width, name=f"fusion{layer}")(x))
-                x = nn.Dropout(self.segmenter.dropout_rate, deterministic=not train)(x)
-            logits = nn.Dense(self.segmenter.classes, name="fusion2")(x)
-        return DriverLogits(pixels, logits)
+        pixels, region = self.segment(inputs.image, train), inputs.region[..., None]
+        mean = (pixels * region).sum((1, 2)) / jnp.maximum(region.sum((1, 2)), 1)
+        return DriverLogits(pixels, self.classify(mean, inputs.predictors, train))
+
+    def segment(self, image: Image, train: bool = False) -> Image:
+        return self.segmenter(image, train=train)
+
+    @nn.compact
+    def classify(
+        self,
+        mean_logits: Float[Array, "batch classes"],
+        predictors: Float[Array, "batch predictors"],
+        train: bool = False,
+    ) -> Float[Array, "batch classes"]:
+        if not self.fusion:
+            return mean_logits
+        x = jnp.concatenate([mean_logits, predictors], axis=-1)
+        for layer in range(2):
+            x = nn.relu(nn.Dense(self.fusion_width, name=f"fusion{layer}")(x))
+            x = nn.Dropout(self.segmenter.dropout_rate, deterministic=not train)(x)
+        return nn.Dense(self.segmenter.classes, name="fusion2")(x)

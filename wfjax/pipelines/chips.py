@@ -20,7 +20,7 @@ _MAX_SHEAR = 0.1
 
 def driver_chips(dataset: Dataset, settings: DriverTaskSettings) -> Decoder:
     """Training sees the composite, or any scene too. Evaluation sees the scene nearest the loss."""
-    names = ("inputs", "scenes", "closest_scene", "label", "year")
+    names = ("inputs", "scenes", "closest_scene", "label", "year", "location")
     features = _features(dataset, names, settings)
     undecoded = {
         "inputs": {"composite": tfds.decode.SkipDecoding()},
@@ -46,6 +46,7 @@ def driver_chips(dataset: Dataset, settings: DriverTaskSettings) -> Decoder:
             "predictors": inputs["predictors"],
             "label": example["label"],
             "year": example["year"],
+            "location": tf.cast(example["location"], tf.float32),
         }
 
     return decode

@@ -1,6 +1,6 @@
 """From a stored record to an example of fixed shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -13,7 +13,18 @@ Examples = dict[str, Any]
 Decoder = Callable[[tf.Tensor, tf.Tensor | None], Examples]
 
 
-def as_stored(dataset: Dataset, names: Sequence[str]) -> Decoder:
-    """Decodes some top-level features, and skips the rest."""
-    features = tfds.features.FeaturesDict({name: dataset.info.features[name] for name in names})
-    return lambda record, seed: features.deserialize_example(record)
+def fire_tiles(dataset: Dataset) -> Decoder:
+    """As stored. Evaluation gets the date too, if there is one, as the number YYYYMMDD."""
+    stored = dataset.info.features
+    names = [name for name in ("inputs", "label", "date") if name in stored]
+    features = tfds.features.FeaturesDict({name: stored[name] for name in names})
+
+    def decode(record: tf.Tensor, seed: tf.Tensor | None) -> Examples:
+        example: Examples = features.deserialize_example(record)
+        if (date := example.pop("date", None)) is not None and seed is None:
+            example["date"] = tf.strings.to_number(
+                tf.strings.regex_replace(date, "-", ""), tf.int32
+            )
+        return example
+
+    return decode

@@ -138,6 +138,22 @@ ASSETS = {
         )
     },
     "city_travel_time": {"malaria_atlas": Asset(_ACCESSIBILITY, "accessibility", "image")},
+    "loss_year": {
+        "hansen": Asset(
+            "UMD/hansen/global_forest_change_2025_v1_13",
+            "lossyear",
+            "image",
+            pixels_per_degree=4000,
+        )
+    },
+    "primary_forest": {
+        "glad": Asset(
+            "UMD/GLAD/PRIMARY_HUMID_TROPICAL_FORESTS/v1",
+            "Primary_HT_forests",
+            "mosaic",
+            pixels_per_degree=4000,
+        )
+    },
     "land_cover": {
         "worldcover": Asset("ESA/WorldCover/v100", "Map", "mosaic", pixels_per_degree=12_000)
     },

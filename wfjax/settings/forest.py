@@ -11,6 +11,7 @@ from wfjax.settings.assets import CLIMATE_BANDS, resolve_assets
 from wfjax.settings.fields import check_ranges
 
 PIXEL_SIZE_M = 15.0
+MAX_RADIUS_M = 20_000
 # Landsat 8 shows the year after a loss only for losses from this year on.
 LANDSAT_8_EVENTS_FROM = 2012
 
@@ -58,6 +59,7 @@ class DriverSettings(ImagerySettings):
     region_radius_m: float = 0.0
     drop_changed_before_2012: bool = True
     skip_events_without_scenes: bool = False
+    infrared: bool = True
     terrain: bool = True
     site_layers: tuple[str, ...] = ("peat", "road_distance", "city_travel_time")
     climate_layers: tuple[str, ...] = tuple(CLIMATE_BANDS)
@@ -65,11 +67,11 @@ class DriverSettings(ImagerySettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges(self, "data", {"region_radius_m": (0, 20_000), "climate_years": (1, 30)})
+        check_ranges(self, "data", {"region_radius_m": (0, MAX_RADIUS_M), "climate_years": (1, 30)})
 
     @property
     def landsat_layers(self) -> list[str]:
-        return [*super().landsat_layers, *INFRARED_BANDS]
+        return [*super().landsat_layers, *INFRARED_BANDS * self.infrared]
 
     @property
     def layers(self) -> list[str]:
@@ -148,6 +150,7 @@ class SegmentationSettings:
     loss: Literal["cross_entropy", "focal", "dice", "focal_dice"] = "focal_dice"
     focal_gamma: float = 2.0
     dice_share: float = 0.5
+    label_smoothing: float = 0.0
     flips: bool = True
     affine: float = 0.5
     salt_and_pepper: float = 0.1
@@ -156,7 +159,15 @@ class SegmentationSettings:
     fog: float = 0.1
 
     def __post_init__(self) -> None:
-        shares = ("dice_share", "affine", "salt_and_pepper", "cloud", "haze", "fog")
+        shares = (
+            "dice_share",
+            "label_smoothing",
+            "affine",
+            "salt_and_pepper",
+            "cloud",
+            "haze",
+            "fog",
+        )
         ranges = {"crop_size": (16, 2048), "focal_gamma": (0, 10)}
         check_ranges(self, "task", ranges | dict.fromkeys(shares, (0, 1)))
 

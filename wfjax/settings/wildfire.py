@@ -139,7 +139,9 @@ class FireTaskSettings:
     flips: bool = False
     rotations: bool = False
     noise_std: float = 0.0
+    map_megapixels: float = 300.0
 
     def __post_init__(self) -> None:
         require_between("task.fire_weight", self.fire_weight, 0.001, 100_000)
         require_between("task.noise_std", self.noise_std, 0, 10)
+        require_between("task.map_megapixels", self.map_megapixels, 0, 1e7)

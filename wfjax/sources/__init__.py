@@ -1,12 +1,21 @@
 """Where pixels come from."""
 
+import pathlib
 from collections.abc import Mapping
 from typing import Any
 
 from wfjax.sources.base import RasterSource
+from wfjax.sources.local.manifest import MANIFEST_NAME
 
 DEMO = "demo"
 EARTH_ENGINE_PREFIX = "ee:"
+
+
+def is_raster_source(address: str) -> bool:
+    """Whether `open_source` is what opens it, and not the reader of a release or a dataset."""
+    path = pathlib.Path(address).expanduser()
+    has_manifest = bool(address) and (path.suffix == ".toml" or (path / MANIFEST_NAME).is_file())
+    return has_manifest or address == DEMO or address.startswith(EARTH_ENGINE_PREFIX)
 
 
 def open_source(

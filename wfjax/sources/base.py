@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 from etils import epath
 
+from wfjax import files
 from wfjax.geo.grid import Grid
 from wfjax.geo.period import Date, Period
 from wfjax.geo.resample import Raster
@@ -54,6 +55,12 @@ class FetchCost:
         return FetchCost(
             times * self.requests, times * self.download_bytes, times * self.disk_bytes, self.folder
         )
+
+
+def require_room_to_fetch(cost: FetchCost) -> None:
+    if cost.folder:
+        remedy = "Set WFJAX_EE_CACHE to a larger disk, or ask for less."
+        files.require_space(cost.folder, cost.disk_bytes, "The download", remedy)
 
 
 class RasterSource(abc.ABC):

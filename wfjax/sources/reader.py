@@ -6,13 +6,10 @@ import numpy as np
 
 from wfjax.errors import UserError
 from wfjax.geo.grid import Grid
-from wfjax.geo.layers import Layer, layer_named
+from wfjax.geo.layers import Kind, Layer, layer_named
 from wfjax.geo.period import Date, Period, days
 from wfjax.geo.resample import Pixels, Raster, resample
 from wfjax.sources.base import RasterSource
-
-# Stray impossible pixels are missing data. More than this share means a wrong unit or fill value.
-_MAX_IMPOSSIBLE_SHARE = 0.05
 
 
 class LayerReader:
@@ -83,18 +80,9 @@ def _newest_images(source: RasterSource, layer: str, period: Period) -> dict[Dat
 
 def checked(values: Pixels, layer: Layer, date: Date | None, source: RasterSource) -> Pixels:
     """Blanks stray impossible values, and refuses an image that is full of them."""
-    lowest, highest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-    if not (lowest < layer.low or highest > layer.high):
-        return values
-    cleaned = layer.possible(values)
-    impossible = np.isnan(cleaned) & ~np.isnan(values)
-    if impossible.sum() > max(_MAX_IMPOSSIBLE_SHARE * np.count_nonzero(~np.isnan(values)), 1):
-        found = (
-            "values that are not FireMask classes"
-            if layer.name == "fire"
-            else f"values from {lowest:g} to {highest:g} {layer.unit}, "
-            f"where only {layer.low:g} to {layer.high:g} is possible"
-        )
-        where = source.info(layer.name).origin + (f", {date}" if date else "")
-        raise UserError(f"Layer {layer.name} ({where}) has {found}. {source.range_advice}")
-    return cleaned
+    if (cleaned := layer.cleaned(values)) is not None:
+        return cleaned
+    is_fire = layer.kind is Kind.FIRE
+    found = "values that are not FireMask classes" if is_fire else layer.describe_excess(values)
+    where = source.info(layer.name).origin + (f", {date}" if date else "")
+    raise UserError(f"Layer {layer.name} ({where}) has {found}. {source.range_advice}")

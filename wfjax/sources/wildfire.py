@@ -23,10 +23,14 @@ Label = Int8[np.ndarray, "height width"]
 class WildfireReader:
     """Reads for labels within `period`. A date is always the first day of a label."""
 
-    def __init__(self, source: RasterSource, settings: WildfireSettings, period: Period) -> None:
-        self.settings = settings
+    def __init__(
+        self, source: RasterSource, settings: WildfireSettings, period: Period, labels: bool = True
+    ) -> None:
+        self.settings, self._labels = settings, labels
         self.days = Period(settings.input_period(period.first).first, period.last)
-        self.layers = LayerReader(source, settings.layers, self.days)
+        self.layers = LayerReader(
+            source, settings.layers if labels else settings.input_layers, self.days
+        )
 
     def images(self, dates: Sequence[Date]) -> Images:
         """The source's images that the inputs and labels of these dates are made from."""
@@ -34,8 +38,19 @@ class WildfireReader:
         for date in dates:
             for layer in self.settings.input_layers:
                 days[layer].update(self.settings.input_period(date))
-            days["fire"].update(self.settings.label_period(date))
+            if self._labels:
+                days["fire"].update(self.settings.label_period(date))
         return {layer: self.layers.images(layer, days[layer]) for layer in days}
+
+    def lacking(self, date: Date) -> list[tuple[str, Date]]:
+        """The input layers with no image for the first or the last input day, with that day."""
+        period = self.settings.input_period(date)
+        return [
+            (layer, day)
+            for day in (period.last, period.first)
+            for layer in self.settings.input_layers
+            if not self.layers.has(layer, day)
+        ]
 
     def inputs(self, date: Date, area: Grid) -> Inputs:
         """Each channel in physical units. Those that vary have a leading day axis in sequences."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from wfjax.geo.channels import Channel
 from wfjax.models.forestnet import DriverInputs, DriverLogits
@@ -36,16 +36,16 @@ class DriverTask:
         image, region = prepare_images(
             examples["image"], examples["region"] > 0, self.bands, self.settings, key
         )
-        scores = [
-            standardized(examples["predictors"][:, i], each)
-            for i, each in enumerate(self.predictors)
-        ]
-        # A missing predictor gets the training mean.
-        predictors = jnp.nan_to_num(jnp.array(scores).reshape(len(scores), len(image)).T)
+        predictors = self.standardized_predictors(examples["predictors"])
         labels = {"driver": examples["label"], "recent": examples["year"] >= LANDSAT_8_EVENTS_FROM}
         # A region that the crop has lost carries no loss.
         weights = examples["weight"] * region.any((1, 2))
         return Batch(DriverInputs(image, region, predictors), labels, weights)
+
+    def standardized_predictors(self, values: Float[Array, "batch predictors"]) -> Array:
+        """A missing predictor gets the training mean. Without fusion, there are none."""
+        mean, std = np.reshape([(each.mean, each.std) for each in self.predictors], (-1, 2)).T
+        return jnp.nan_to_num(standardized(values[:, : len(mean)], mean, std))
 
     def loss(self, outputs: DriverLogits, batch: Batch) -> Loss:
         """The segmentation loss on the region's pixels, plus the region's own cross-entropy."""
@@ -55,7 +55,7 @@ class DriverTask:
         pixels = losses.segmentation_loss(
             outputs.pixels, _painted(batch), pixel_weights, self.settings
         )
-        whole = losses.focal(outputs.region, driver, weights, gamma=0)
+        whole = losses.focal(outputs.region, driver, weights, 0, self.settings.label_smoothing)
         return Loss(
             weights.sum() * (pixels + self.settings.region_loss_weight * whole), weights.sum()
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from wfjax.geo.channels import Channel
@@ -41,8 +42,8 @@ def encode(
     )
 
 
-def standardized(values: Array, channel: Channel) -> Array:
-    scores = (values.astype(jnp.float32) - channel.mean) / channel.std
+def standardized(values: Array, mean: ArrayLike, std: ArrayLike) -> Array:
+    scores = (values.astype(jnp.float32) - mean) / std
     return scores.clip(-_MAX_STANDARD_SCORE, _MAX_STANDARD_SCORE)
 
 
@@ -62,4 +63,6 @@ def has_weather(inputs: Inputs, channels: Sequence[Channel]) -> Bool[Array, "bat
 def _values(physical: Array, channel: Channel) -> list[Array]:
     if channel.kind is Kind.DIRECTION:
         return [jnp.sin(jnp.deg2rad(physical)), jnp.cos(jnp.deg2rad(physical))]
-    return [physical if channel.kind is Kind.FIRE else standardized(physical, channel)]
+    return [
+        physical if channel.kind is Kind.FIRE else standardized(physical, channel.mean, channel.std)
+    ]

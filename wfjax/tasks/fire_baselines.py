@@ -25,7 +25,8 @@ def single_channel_baselines(channels: Sequence[Channel]) -> dict[str, Predictor
     by_name = {channel.name: channel for channel in channels}
 
     def erc(examples: Examples) -> Logits:
-        return jnp.nan_to_num(standardized(last_day(examples["inputs"]["erc"]), by_name["erc"]))
+        values, channel = last_day(examples["inputs"]["erc"]), by_name["erc"]
+        return jnp.nan_to_num(standardized(values, channel.mean, channel.std))
 
     def persistence(examples: Examples) -> Logits:
         burning = last_day(examples["inputs"][PREVIOUS_FIRE]) > 0

@@ -19,6 +19,13 @@ _BLACK = -3.0
 _SPECKLED_SHARE = 0.02
 
 
+def standardized_images(
+    images: UInt8[Array, "batch size size 3"], bands: Sequence[Channel]
+) -> Images:
+    mean, std = jnp.array([(band.mean, band.std) for band in bands]).T
+    return (images.astype(jnp.float32) - mean) / std
+
+
 def prepare_images(
     images: UInt8[Array, "batch size size 3"],
     masks: Masks,
@@ -27,8 +34,7 @@ def prepare_images(
     key: PRNGKeyArray | None,
 ) -> tuple[Images, Masks]:
     """Standardises by the training split. Given a key, augments, and moves the masks to match."""
-    mean, std = jnp.array([(band.mean, band.std) for band in bands]).T
-    x = (images.astype(jnp.float32) - mean) / std
+    x = standardized_images(images, bands)
     if key is None:
         return x, masks
     symmetry_key, *keys = jax.random.split(key, 5)

@@ -3,7 +3,7 @@
 import dataclasses
 import queue
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -26,6 +26,10 @@ class DataMesh:
     def over_all_devices(cls) -> "DataMesh":
         # In host order, so that each host's rows of a batch are the same on any topology.
         devices = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
+        return cls.over(devices)
+
+    @classmethod
+    def over(cls, devices: Sequence[Any]) -> "DataMesh":
         # Explicit axes would put shardings in types, and break a scan's carry.
         mesh = Mesh(np.array(devices), ("data",), axis_types=(AxisType.Auto,))
         return cls(NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("data")))

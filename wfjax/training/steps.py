@@ -116,8 +116,8 @@ class Steps:
         updates, optimizer_state = self._optimizer.update(gradients, state.optimizer_state, params)
         variables = sums.batch_stats | {"params": optax.apply_updates(params, updates)}
         finite = jnp.isfinite(loss + optax.tree.sum(variables["params"]))
-        # The decay starts low, so that the average soon forgets the initial weights.
-        decay = jnp.minimum(self._settings.average_decay, state.step / (state.step + 9))
+        # Starting low forgets the initial weights: polynomial averaging (Shamir and Zhang 2013).
+        decay = jnp.minimum(self._settings.average_decay, state.step / (state.step + 4))
         averaged = state.averaged and optax.incremental_update(variables, state.averaged, 1 - decay)
         return TrainState(state.step + 1, variables, optimizer_state, averaged), StepReport(
             loss, finite

@@ -11,6 +11,7 @@ import numpy as np
 import scipy.spatial
 import tensorflow_datasets as tfds
 
+from wfjax.chips.event_files import Events, load_events
 from wfjax.datasets.builder import (
     SPLITS,
     Builder,
@@ -18,11 +19,8 @@ from wfjax.datasets.builder import (
     Example,
     Recipe,
     raw_tensor,
-    require_room_to_fetch,
 )
 from wfjax.datasets.forest.drivers import CITATION, as_png
-from wfjax.datasets.forest.event_files import Events, load_events
-from wfjax.datasets.stored import default_data_dir
 from wfjax.errors import require
 from wfjax.geo.channels import VISIBLE_BANDS, Channel
 from wfjax.geo.grid import LONLAT, Grid, transformer
@@ -32,6 +30,7 @@ from wfjax.progress import progress, table
 from wfjax.settings.fields import unpack
 from wfjax.settings.forest import PIXEL_SIZE_M, LandCoverSettings
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source
+from wfjax.sources.base import require_room_to_fetch
 from wfjax.sources.landsat import LandsatReader, Scenes, as_rgb, chip_grid, image_scale
 from wfjax.sources.reader import read_image
 from wfjax.threads import map_ahead
@@ -67,9 +66,7 @@ class LandCover(Builder):
         **tfds_options: Any,
     ) -> None:
         self._settings = chosen = unpack(LandCoverSettings, settings or {}, "data")
-        self._source = open_source(
-            source, data_dir=str(data_dir or default_data_dir()), **chosen.source_options
-        )
+        self._source = open_source(source, data_dir=data_dir, **chosen.source_options)
         self._landsat = LandsatReader(self._source, chosen)
         require(
             events or self._source.generated,

@@ -5,39 +5,20 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from wfjax.datasets.builder import Estimate, Recipe, require_room_to_fetch
-from wfjax.datasets.forest.drivers import (
-    INFRARED_MAPS,
-    TERRAIN_MAPS,
-    Chip,
-    DriverBuilder,
-    Layout,
-    infrared_maps,
-    require_regions,
-    terrain_maps,
-)
-from wfjax.datasets.forest.event_files import load_events
-from wfjax.datasets.stored import default_data_dir
+from wfjax.chips.event_files import load_events
+from wfjax.chips.layout import Chip, require_regions
+from wfjax.chips.rebuilt import ChipReader
+from wfjax.datasets.builder import Estimate, Recipe
+from wfjax.datasets.forest.drivers import RADIUS_FLAG, DriverBuilder
 from wfjax.errors import UserError
 from wfjax.events import labels
 from wfjax.events.event import Event
-from wfjax.geo.channels import INFRARED_BANDS
-from wfjax.geo.grid import LONLAT, Grid
-from wfjax.geo.shapes import moved, projected
 from wfjax.progress import progress
 from wfjax.settings.fields import unpack
 from wfjax.settings.forest import DriverSettings
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source, predictors
-from wfjax.sources.landsat import (
-    LandsatReader,
-    Scenes,
-    as_rgb,
-    chip_grid,
-    image_scale,
-    scene_period,
-)
+from wfjax.sources.base import require_room_to_fetch
+from wfjax.sources.landsat import Scenes, image_scale, scene_period
 from wfjax.threads import map_ahead
 
 
@@ -56,10 +37,8 @@ class ForestLossDrivers(DriverBuilder):
         **tfds_options: Any,
     ) -> None:
         self._settings = chosen = unpack(DriverSettings, settings or {}, "data")
-        self._source = open_source(
-            source, data_dir=str(data_dir or default_data_dir()), **chosen.source_options
-        )
-        self._landsat, self._image_scale = LandsatReader(self._source, chosen), image_scale(chosen)
+        self._source = open_source(source, data_dir=data_dir, **chosen.source_options)
+        self._reader, self._image_scale = ChipReader(self._source, chosen), image_scale(chosen)
         loaded = load_events(events, self._source, chosen.seed, data_dir)
         drops = chosen.drop_changed_before_2012 and not loaded.vetted
         changed = {
@@ -71,11 +50,10 @@ class ForestLossDrivers(DriverBuilder):
         self._set_events(
             [event for event in loaded.events if event.origin not in changed], chosen, events
         )
-        require_regions(self._events, lambda event: event.region, chosen)
+        lacking = [event for event in self._events if not event.region]
+        require_regions(lacking, chosen.region_radius_m, RADIUS_FLAG)
 
-        values = (*chosen.site_layers, *predictors.Climate.names(chosen))
-        maps = TERRAIN_MAPS * chosen.terrain + INFRARED_MAPS
-        self._layout = Layout((chosen.image_size,) * 2, maps, values, chosen.region_radius_m)
+        self._shape, self._layout = (chosen.image_size, chosen.image_size), self._reader.layout
         identity = [self._source.identity(chosen.layers), loaded.identity]
         recipe = Recipe.identified(
             "events", chosen, self._source.kind, identity, self._source.generated
@@ -83,11 +61,12 @@ class ForestLossDrivers(DriverBuilder):
         super().__init__(config=recipe, data_dir=data_dir, **tfds_options)
 
     def estimate(self) -> Estimate:
-        last, count, climate = self._events[-1], len(self._events), self._climate(self._events)
-        static = predictors.static_images(self._source, self._settings)
-        per_event = self._landsat.guess_cost(
-            self._grid(last), scene_period(last.year)
-        ) + self._source.fetch_cost(static, self._grid(last))
+        last, count = self._events[-1], len(self._events)
+        grid, climate = self._reader.grid(last), self._reader.climate(self._events)
+        per_event = self._reader.landsat.guess_cost(grid, scene_period(last.year))
+        per_event += self._source.fetch_cost(
+            predictors.static_images(self._source, self._settings), grid
+        )
         cost = per_event * count + self._source.fetch_cost(climate.images(), climate.area)
         return Estimate(cost, count, self._example_bytes)
 
@@ -97,24 +76,11 @@ class ForestLossDrivers(DriverBuilder):
         }
         return super()._provenance() | {"layers": layers, "left_out": self._left_out}
 
-    def _grid(self, event: Event) -> Grid:
-        return chip_grid(event.longitude, event.latitude, self._settings.image_size)
-
-    def _climate(self, events: list[Event]) -> predictors.Climate:
-        columns = (
-            np.array([getattr(e, name) for e in events])
-            for name in ("longitude", "latitude", "year")
-        )
-        return predictors.Climate(self._source, self._settings, *columns)
-
     def _chip_jobs(self) -> tuple[Callable[[Any], Chip], list[tuple[Event, Any]]]:
         require_room_to_fetch(self.estimate().fetch)
-        static = predictors.static_images(self._source, self._settings)
 
         def choose(event: Event) -> Scenes | None:
-            if scenes := self._landsat.choose(self._grid(event), scene_period(event.year)):
-                self._source.fetch(static, scenes.grid)
-            return scenes
+            return self._reader.choose(self._reader.grid(event), event.year)
 
         chosen = map_ahead(choose, self._events, self._source.threads)
         found = list(
@@ -129,12 +95,12 @@ class ForestLossDrivers(DriverBuilder):
             raise _no_scene(unseen)
         self._left_out["with no usable scene"] = [event.origin for event in unseen]
         found = [(event, scenes) for event, scenes in found if scenes]
-        climates = self._climate([event for event, _ in found]).values()
+        climates = self._reader.climate([event for event, _ in found]).values()
         jobs = [
             (event, (event, scenes, climate))
             for (event, scenes), climate in zip(found, climates, strict=True)
         ]
-        return functools.partial(_chip, self._landsat, self._settings), jobs
+        return functools.partial(_chip, self._reader), jobs
 
 
 def _no_scene(events: list[Event]) -> UserError:
@@ -147,14 +113,6 @@ def _no_scene(events: list[Event]) -> UserError:
     )
 
 
-def _chip(
-    landsat: LandsatReader, settings: DriverSettings, job: tuple[Event, Scenes, dict[str, float]]
-) -> Chip:
+def _chip(reader: ChipReader, job: tuple[Event, Scenes, dict[str, float]]) -> Chip:
     event, scenes, climate = job
-    grid, (composite, images) = scenes.grid, landsat.read(scenes)
-    maps = infrared_maps(*(composite[band] for band in (*INFRARED_BANDS, "red")))
-    if settings.terrain:
-        maps |= terrain_maps(*predictors.terrain(landsat.source, grid))
-    region = event.region and moved(projected(event.region, LONLAT, grid.crs), ~grid.transform)
-    values = climate | predictors.site_values(landsat.source, settings.site_layers, grid)
-    return Chip(as_rgb(composite), images, region, maps, values)
+    return reader.read(scenes, event.region, climate)

@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from wfjax.chips import release as release_files
+from wfjax.chips.event_files import open_release
+from wfjax.chips.layout import Chip, require_regions
 from wfjax.datasets.builder import Estimate, Recipe
-from wfjax.datasets.forest import release_files
-from wfjax.datasets.forest.drivers import Chip, DriverBuilder, require_regions
-from wfjax.datasets.forest.event_files import open_release
+from wfjax.datasets.forest.drivers import RADIUS_FLAG, DriverBuilder
 from wfjax.errors import require
 from wfjax.events.event import Event
 from wfjax.events.release import REGION_FILE, RELEASE_URL
@@ -21,7 +22,7 @@ class Forestnet(DriverBuilder):
         "Landsat 8 images of forest loss, labelled with its driver. The authors' release is CC BY "
         "4.0, with labels by Austin et al. (2019)."
     )
-    _image_scale = "as in the release"
+    _image_scale = release_files.IMAGE_SCALE
     SOURCE_EXAMPLES = (RELEASE_URL, "FOLDER_OR_ZIP", "ee:CLOUD_PROJECT --events=FILE", "demo")
 
     def __init__(
@@ -39,8 +40,10 @@ class Forestnet(DriverBuilder):
         self._set_events(release.events(), chosen, source)
         for event in self._events:
             release_files.composite_name(release, event)
-        require_regions(self._events, lambda event: REGION_FILE in release.listing(event), chosen)
-        self._layout = release_files.layout_of(release, self._events, chosen.region_radius_m)
+        lacking = [event for event in self._events if REGION_FILE not in release.listing(event)]
+        require_regions(lacking, chosen.region_radius_m, RADIUS_FLAG)
+        self._shape = release_files.image_shape(release, self._events[0])
+        self._layout = release_files.layout_of(release, self._events)
         recipe = Recipe.identified("events", chosen, "files", release.identity)
         super().__init__(config=recipe, data_dir=data_dir, **tfds_options)
 
@@ -48,5 +51,5 @@ class Forestnet(DriverBuilder):
         return Estimate(FetchCost(), len(self._events), self._example_bytes)
 
     def _chip_jobs(self) -> tuple[Callable[[Any], Chip], list[tuple[Event, Any]]]:
-        chip_of = functools.partial(release_files.read_chip, self._release, self._layout.shape)
+        chip_of = functools.partial(release_files.read_chip, self._release, self._shape)
         return chip_of, [(event, event) for event in self._events]

@@ -17,10 +17,8 @@ from wfjax.datasets.builder import (
     Recipe,
     mask_tensor,
     raw_tensor,
-    require_room_to_fetch,
 )
 from wfjax.datasets.fire_summary import fire_summary
-from wfjax.datasets.stored import default_data_dir
 from wfjax.datasets.wildfire.plan import DateTiles, Split, plan
 from wfjax.datasets.wildfire.survey import Survey, survey
 from wfjax.errors import choose
@@ -30,7 +28,7 @@ from wfjax.settings.assets import resolve_assets
 from wfjax.settings.fields import unpack
 from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources import EARTH_ENGINE_PREFIX, open_source
-from wfjax.sources.base import LayerInfo, RasterSource
+from wfjax.sources.base import LayerInfo, RasterSource, require_room_to_fetch
 from wfjax.sources.earth_engine.connection import Connection
 from wfjax.sources.earth_engine.source import EarthEngineSource
 
@@ -92,7 +90,7 @@ class WildfireLikelihood(Builder):
         self._settings = chosen = unpack(WildfireSettings, fields, "data")
         self._source = open_source(
             source,
-            data_dir=str(data_dir or default_data_dir()),
+            data_dir=data_dir,
             **chosen.source_options,
         )
         recipe, paper = _recipe(chosen, self._source), self.builder_configs[chosen.task]

@@ -35,6 +35,8 @@ class DateTiles:
 
 @dataclasses.dataclass(frozen=True)
 class Split:
+    """`dates` includes those with no fire, and so no tiles."""
+
     blocks: list[Period]
     dates: list[DateTiles]
 
@@ -43,7 +45,10 @@ class Split:
 
     def metadata(self) -> dict[str, Any]:
         totals = {name: self.count(name) for name in self.dates[0].counts}
-        return totals | {"blocks": [(block.first, block.last) for block in self.blocks]}
+        return totals | {
+            "blocks": [(block.first, block.last) for block in self.blocks],
+            "dates": [tiles.date for tiles in self.dates],
+        }
 
 
 def plan(survey: Survey) -> dict[str, Split]:
@@ -51,17 +56,15 @@ def plan(survey: Survey) -> dict[str, Split]:
     dates = survey.all_dates
     choose = functools.partial(_choose_tiles, survey, _coverage(survey, dates))
     chosen = progress(map_ahead(choose, dates), "Finding fires", "dates", total=len(dates))
-    by_date = {tiles.date: tiles for tiles in chosen if len(tiles.corners)}
+    by_date = {tiles.date: tiles for tiles in chosen}
     require(
-        by_date,
+        any(len(tiles.corners) for tiles in by_date.values()),
         f"There is no fire in the region ({Box.around(survey.grid)}) during {survey.period}. "
         "Check data.region, the period and the fire layer's coding.",
     )
-    by_block = {
-        block: [by_date[date] for date in dates if date in by_date]
-        for block, dates in survey.dates.items()
-    }
-    blocks = _deal(list(by_block), [block for block in by_block if by_block[block]], settings)
+    by_block = {block: [by_date[date] for date in dates] for block, dates in survey.dates.items()}
+    with_fire = [block for block, own in by_block.items() if any(len(t.corners) for t in own)]
+    blocks = _deal(list(by_block), with_fire, settings)
     return {
         name: Split(blocks[name], [tiles for block in blocks[name] for tiles in by_block[block]])
         for name in SPLITS
@@ -79,7 +82,7 @@ def _deal(
     dealt = {name: [block for block in names if names[block] == name] for name in SPLITS}
     for name, found in dealt.items():
         require(
-            found,
+            set(found) & set(with_fire),
             f"The {name} years have no fire. Check data.validation_years and data.test_years.",
         )
     return dealt
@@ -127,6 +130,8 @@ def _choose_tiles(survey: Survey, covered: sampling.Mask, date: Date) -> DateTil
         "fire_tiles": len(kept),
         "fire_pixels": sum(int(np.count_nonzero(tile == fire.FIRE)) for tile in labels),
         "labelled_pixels": sum(int(np.count_nonzero(tile != fire.UNCERTAIN)) for tile in labels),
+        "region_fire_pixels": int(np.count_nonzero(burning & covered)),
+        "region_labelled_pixels": int(np.count_nonzero((label != fire.UNCERTAIN) & covered)),
     }
     # Neighbours are cut one after another, while the pixels that they share are still cached.
     corners = corners[np.lexsort((corners[:, 1], corners[:, 0] // _BLOCK_SIZE))]

@@ -8,12 +8,11 @@ from wfjax.errors import require
 from wfjax.geo.grid import Grid
 from wfjax.geo.layers import layer_named
 from wfjax.geo.period import Date, Period
-from wfjax.geo.region import Box, metric_grid
+from wfjax.geo.region import MAX_REGION_PIXELS, Box, metric_grid
 from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources.base import RasterSource
 from wfjax.sources.wildfire import WildfireReader
 
-MAX_REGION_PIXELS = 400_000_000
 MAX_PERIOD_YEARS = 60
 
 

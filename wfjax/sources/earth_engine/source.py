@@ -58,10 +58,8 @@ class EarthEngineSource(RasterSource):
 
     @classmethod
     def open(cls, project: str, assets: Mapping[str, Any], data_dir: str | None) -> Self:
-        """Contacts no one. Reading at random from an object store is slow, so that is opt-in."""
-        default = files.cache_dir() / "earth_engine"
-        if data_dir and not files.is_remote(epath.Path(data_dir)):
-            default = epath.Path(data_dir) / "downloads" / "earth_engine"
+        """Contacts no one."""
+        default = files.downloads_dir(data_dir) / "earth_engine"
         cache_dir = files.absolute(os.environ.get("WFJAX_EE_CACHE") or default)
         return cls(Connection.from_environment(project), resolve_assets(assets), cache_dir)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from wfjax.errors import UserError, require
 from wfjax.geo import fire, units
+from wfjax.geo.channels import VISIBLE_BANDS
 from wfjax.geo.grid import Grid, window_over
 from wfjax.geo.layers import Kind, layer_named
 from wfjax.geo.period import Date, Period
@@ -19,7 +20,7 @@ from wfjax.sources.local.images import Image, close_files, images_in
 from wfjax.sources.local.manifest import MANIFEST_NAME, Entry, read_manifest
 from wfjax.sources.local.patterns import find_files
 
-_INDISPENSABLE = ("fire", "land_cover", "qa", "red", "green", "blue", "nir", "swir1", "swir2")
+_INDISPENSABLE = ("fire", "land_cover", "loss_year", "primary_forest", "qa", *VISIBLE_BANDS)
 
 
 class LocalSource(RasterSource):
@@ -100,11 +101,7 @@ class LocalSource(RasterSource):
         require(
             layer in self._entries,
             f"{self._manifest} has no [{layer}] table, only: {', '.join(self._entries)}. Add one"
-            + (
-                "."
-                if layer in _INDISPENSABLE
-                else ", or leave the layer out of the config's `data`."
-            ),
+            + ("." if layer in _INDISPENSABLE else ", or train without that layer."),
         )
         return self._entries[layer]
 

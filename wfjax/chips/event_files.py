@@ -6,24 +6,21 @@ import zipfile
 from typing import Any, NamedTuple
 
 import shapely
-from etils import epath
 
 from wfjax import files
-from wfjax.datasets.forest import release_files
-from wfjax.datasets.stored import default_data_dir
+from wfjax.chips import release as release_files
 from wfjax.errors import require
-from wfjax.events.event import Event
+from wfjax.events.event import FOR_TRAINING, Event, Needs
 from wfjax.events.release import Release
 from wfjax.events.table import read_table
 from wfjax.events.vector import read_vector
-from wfjax.geo.grid import LONLAT, Window
+from wfjax.geo.grid import LONLAT
 from wfjax.geo.shapes import moved, projected
 from wfjax.sources import DEMO
 from wfjax.sources.base import RasterSource
 from wfjax.sources.demo.forest import Forest
-from wfjax.sources.landsat import chip_grid
 
-_RELEASE_IMAGE_SIZE = 332
+_RELEASE_IMAGE_SHAPE = (332, 332)
 
 
 class Events(NamedTuple):
@@ -49,14 +46,13 @@ class Events(NamedTuple):
         ] + [self.vetted]
 
 
-def open_release(address: str, data_dir: str | None) -> Release:
-    folder = epath.Path(data_dir or default_data_dir())
-    return Release(
-        address, pathlib.Path(files.cache_dir() if files.is_remote(folder) else folder, "downloads")
-    )
+def open_release(address: str, data_dir: str | None, any_table: bool = False) -> Release:
+    return Release(address, pathlib.Path(files.downloads_dir(data_dir)), any_table)
 
 
-def load_events(address: str, source: RasterSource, seed: int, data_dir: str | None) -> Events:
+def load_events(
+    address: str, source: RasterSource, seed: int, data_dir: str | None, needs: Needs = FOR_TRAINING
+) -> Events:
     if address == DEMO or (not address and source.generated):
         require(
             source.generated, "The demo's events are on the demo's landscape. Give --events=FILE."
@@ -71,6 +67,7 @@ def load_events(address: str, source: RasterSource, seed: int, data_dir: str | N
                     label,
                     "",
                     region=shape,
+                    columns={"label": label, "year": year},
                 )
                 for number, (shape, year, label) in enumerate(Forest(seed).losses(), 1)
             ]
@@ -80,15 +77,25 @@ def load_events(address: str, source: RasterSource, seed: int, data_dir: str | N
     )
     path = pathlib.Path(address).expanduser()
     if address.startswith(("http://", "https://")) or path.is_dir() or _is_release_zip(path):
-        release = open_release(address, data_dir)
-        return Events(
-            [dataclasses.replace(e, region=_region(release, e)) for e in release.events()],
-            vetted=True,
-        )
-    require(path.exists(), f"The events file {address} does not exist.")
+        return Events(placed_events(open_release(address, data_dir), needs), vetted=True)
+    require(path.exists(), f"The file {address} does not exist.")
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        return Events(read_table(path.read_bytes(), address))
-    return Events(read_vector(path))
+        return Events(read_table(path.read_bytes(), address, needs))
+    return Events(read_vector(path, needs))
+
+
+def placed_events(release: Release, needs: Needs) -> list[Event]:
+    """With regions in longitude and latitude, and the split among their columns."""
+    return [
+        dataclasses.replace(
+            event,
+            region=_region(release, event),
+            columns={**event.columns, "split": event.split}
+            if event.split and "split" not in event.columns
+            else event.columns,
+        )
+        for event in release.events(needs)
+    ]
 
 
 def _is_release_zip(path: pathlib.Path) -> bool:
@@ -103,10 +110,7 @@ def _region(release: Release, event: Event) -> shapely.Geometry | None:
     """From the release's pixels, whose centre is the event, to longitude and latitude."""
     if (region := release.region(event)) is None:
         return None
-    has_image = "composite.png" in release.listing(event, "images/visible")
-    height, width = (
-        release_files.image_shape(release, event) if has_image else (_RELEASE_IMAGE_SIZE,) * 2
-    )
-    centre = chip_grid(event.longitude, event.latitude, 0)
-    to_metres = centre.crop(Window(-height // 2, -width // 2, height, width)).transform
-    return projected(moved(region, to_metres), centre.crs, LONLAT)
+    has_image = release_files.has_composite(release, event)
+    shape = release_files.image_shape(release, event) if has_image else _RELEASE_IMAGE_SHAPE
+    grid = release_files.grid_of(event, shape)
+    return projected(moved(region, grid.transform), grid.crs, LONLAT)

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 import pyproj
 
-from wfjax.datasets.forest.drivers import (
+from wfjax.chips.layout import (
     INFRARED_MAPS,
     TERRAIN_MAPS,
     Chip,
@@ -20,14 +20,17 @@ from wfjax.datasets.forest.drivers import (
 from wfjax.errors import UserError, require
 from wfjax.events.event import Event
 from wfjax.events.release import Release
+from wfjax.geo.grid import Grid, Window
 from wfjax.geo.period import Date
-from wfjax.sources.landsat import Rgb
+from wfjax.sources.landsat import Rgb, chip_grid
+
+IMAGE_SCALE = "as in the release"
 
 _CLIMATE_VALUES = 84
 _MAX_IMAGE_SIDE = 2048
 
 
-def layout_of(release: Release, events: Sequence[Event], region_radius_m: float) -> Layout:
+def layout_of(release: Release, events: Sequence[Event]) -> Layout:
     """Has a place for each predictor that any training event has."""
     events = [event for event in events if event.split == "train"] or events
 
@@ -48,12 +51,23 @@ def layout_of(release: Release, events: Sequence[Event], region_radius_m: float)
         *["peat"] * ("peat.json" in auxiliary),
         *["road_distance", "city_distance"] * ("osm.json" in auxiliary),
     ]
-    return Layout(image_shape(release, events[0]), maps, tuple(values), region_radius_m)
+    return Layout(maps, tuple(values))
 
 
 def image_shape(release: Release, event: Event) -> tuple[int, int]:
     height, width, _ = _image(release, composite_name(release, event)).shape
     return height, width
+
+
+def grid_of(event: Event, shape: tuple[int, ...]) -> Grid:
+    """An image's place, which the release does not record: centred on its event."""
+    height, width = shape
+    centre = chip_grid(event.longitude, event.latitude, 0)
+    return centre.crop(Window(-height // 2, -width // 2, height, width))
+
+
+def has_composite(release: Release, event: Event) -> bool:
+    return "composite.png" in release.listing(event, "images/visible")
 
 
 def composite_name(release: Release, event: Event) -> str:
@@ -66,9 +80,13 @@ def composite_name(release: Release, event: Event) -> str:
     return name
 
 
-def read_chip(release: Release, shape: tuple[int, int], event: Event) -> Chip:
-    def image(name: str) -> Rgb:
-        pixels = _image(release, name)
+def read_chip(release: Release, shared_shape: tuple[int, int] | None, event: Event) -> Chip:
+    """`shared_shape` is that of the other events' images, if this one's must match."""
+    first = composite_name(release, event)
+    composite = _image(release, first)
+    shape = shared_shape or composite.shape[:2]
+
+    def checked(name: str, pixels: Rgb) -> Rgb:
         require(
             pixels.shape[:2] == shape,
             f"{release.describe(name)} is {pixels.shape[:2]}, and other images are {shape}. Make "
@@ -76,9 +94,9 @@ def read_chip(release: Release, shape: tuple[int, int], event: Event) -> Chip:
         )
         return pixels
 
-    composite = image(composite_name(release, event))
+    checked(first, composite)
     scenes = [
-        (_scene_date(file, release.describe(name)), image(name))
+        (_scene_date(file, release.describe(name)), checked(name, _image(release, name)))
         for file, name in release.listing(event, "images/visible").items()
         if file.endswith(".png") and file != "composite.png"
     ]

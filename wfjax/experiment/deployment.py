@@ -1,0 +1,71 @@
+"""Saving a run's model. A wildfire model is calibrated first, and maps one test date."""
+
+import dataclasses
+from typing import Any
+
+from wfjax.errors import UserError
+from wfjax.experiment.run_folder import RunFolder
+from wfjax.geo.period import Date, Period
+from wfjax.geo.region import Box
+from wfjax.inference.calibration import Calibration, at_prevalence
+from wfjax.inference.fire_model import FireModel
+from wfjax.inference.saved import SavedModel
+from wfjax.maps import whole_map_scores
+from wfjax.maps.fire_map import MapFiles, write_map
+from wfjax.maps.fire_mapper import FireMapper
+from wfjax.settings.wildfire import FireTaskSettings, WildfireSettings
+from wfjax.sources import is_raster_source, open_source
+from wfjax.tasks.binary_scores import Histogram
+from wfjax.tasks.task import Counts
+
+
+def deploy(
+    saved: SavedModel, validation: Counts, folder: RunFolder, data_dir: str | None
+) -> dict[str, Any]:
+    """Returns each split's scores on whole maps, if there are any."""
+    if not isinstance(saved.spec.task, FireTaskSettings):
+        saved.write(folder.model)
+        return {}
+    if kept := _earlier_calibration(saved, folder):
+        return kept.map_scores
+    for stale in MapFiles.named(folder.map):
+        stale.unlink(missing_ok=True)
+    # Mapping takes a while and needs the source, so a usable model is saved before it.
+    saved = dataclasses.replace(saved, calibration=_on_tiles(saved, validation["histogram"]))
+    saved.write(folder.model)
+    spec = saved.spec
+    is_mappable = isinstance(spec.data, WildfireSettings) and is_raster_source(spec.source)
+    if not (is_mappable and spec.task.map_megapixels):
+        return {}
+
+    source = open_source(spec.source, data_dir=data_dir, **spec.data.source_options)
+    model = FireModel(saved)
+    mapper = FireMapper.over(model, source, Box(*spec.data.region) if spec.data.region else None)
+    calibration = whole_map_scores.calibrate(mapper, spec.task.map_megapixels)
+    if calibration is None:
+        return {}
+    model.calibration = calibration
+    if fire_pixels := calibration.map_scores["test"]["fire_pixels_by_date"]:
+        date = Date.fromisoformat(max(fire_pixels, key=fire_pixels.get))
+        write_map(mapper, Period(date, date), MapFiles.named(folder.map))
+    dataclasses.replace(saved, calibration=calibration).write(folder.model)
+    return calibration.map_scores
+
+
+def _earlier_calibration(saved: SavedModel, folder: RunFolder) -> Calibration | None:
+    """One on whole maps, of these very weights. It may no longer be possible to repeat it."""
+    try:
+        earlier = SavedModel.read(folder.model)
+    except (UserError, FileNotFoundError):
+        return None
+    calibration = earlier.calibration
+    is_same = earlier.weights == saved.weights and earlier.spec.task == saved.spec.task
+    return calibration if is_same and calibration and calibration.fitted_on == "maps" else None
+
+
+def _on_tiles(saved: SavedModel, counts: Histogram) -> Calibration:
+    totals = saved.metadata["splits"]["validation"]
+    if "region_fire_pixels" not in totals:
+        return Calibration.fit(counts, "tiles")
+    rate = totals["region_fire_pixels"], totals["region_labelled_pixels"]
+    return Calibration.fit(at_prevalence(counts, *rate), "reweighted tiles")

@@ -1,0 +1,1 @@
+"""What `wfjax predict` makes: fire maps, and the drivers of regions."""

@@ -1,0 +1,1 @@
+"""report.html, and the evidence that goes into it."""
