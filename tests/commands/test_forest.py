@@ -3,7 +3,9 @@ import json
 import numpy as np
 import pytest
 import safetensors.numpy
+import shapely
 
+import wfjax as library
 from tests.support import cli, forest
 from tests.support.cli import refusal, state, wfjax
 from tests.support.earth_engine.server import PROJECT
@@ -143,6 +145,22 @@ def test_the_whole_chain_through_earth_engine(server, release, tmp_path, capsys)
     )
     results = cli.results(tmp_path / "run")
     assert results["dataset"].startswith("forest_loss_drivers/events_ee_")
+
+    place = shapely.Point(forest.place(140, 150)).buffer(0.002)
+    feature = {
+        "type": "Feature",
+        "geometry": shapely.geometry.mapping(place),
+        "properties": {"year": 2014},
+    }
+    (tmp_path / "new.geojson").write_text(json.dumps(feature))
+    files = [f"--regions={tmp_path / 'new.geojson'}", f"--out={tmp_path / 'found.geojson'}"]
+    wfjax("predict", f"--workdir={tmp_path / 'run'}", common[0], common[2], *files)
+    (found,) = json.loads((tmp_path / "found.geojson").read_text())["features"]
+    assert (
+        found["properties"]["driver"] in ("Plantation", "Other") and not found["properties"]["note"]
+    )
+    covers = library.load(tmp_path / "cover").predict(np.zeros((40, 36, 3), np.uint8))
+    np.testing.assert_allclose(covers.sum(-1), np.ones((40, 36)), rtol=1e-5)
 
     wfjax("evaluate", f"--workdir={tmp_path / 'run'}")
     assert cli.results(tmp_path / "run") == results

@@ -1,3 +1,4 @@
+import datetime
 import json
 import pathlib
 import shutil
@@ -7,8 +8,10 @@ import time
 import filelock
 import numpy as np
 import pytest
+import rasterio
 from sklearn.metrics import roc_auc_score
 
+import wfjax as library
 from tests.support import cli
 from tests.support.cli import TINY, refusal, wfjax
 from tests.support.datasets import examples
@@ -224,3 +227,57 @@ def test_micro_batches_and_rematerialisation_change_nothing_and_a_profile_is_wri
         == cli.results(tmp_path / "whole")["test"]["pixels"]
     )
     assert list((tmp_path / "parts/profile").rglob("*.xplane.pb"))
+
+
+def test_the_saved_model_gives_the_tile_scores_and_its_maps_the_whole_map_scores(
+    finished, folder, world, tmp_path
+):
+    record, model = json.loads((finished / "config.json").read_text()), library.load(finished)
+    tiles, results = examples(Dataset.at(record["dataset"]["path"]), "test"), cli.results(finished)
+    found = np.array([model.predict(each["inputs"], calibrated=False) for each in tiles])
+    labels = np.array([each["label"] for each in tiles])
+    valid = (labels >= 0) & ~np.isnan(found)
+    assert roc_auc_score(labels[valid], found[valid]) == pytest.approx(
+        results["test"]["roc_auc"], abs=1e-3
+    )
+
+    scores = results["validation"]["whole_maps"]
+    first, *_, last = dates = list(scores["fire_pixels_by_date"])
+    wfjax(
+        "predict",
+        f"--workdir={finished}",
+        f"--source={folder}",
+        f"--date={first}..{last}",
+        f"--out={tmp_path / 'a.tif'}",
+    )
+    codes = np.array([world.layers["fire"][datetime.date.fromisoformat(date)] for date in dates])
+    with rasterio.open(tmp_path / "a.tif") as file:
+        expected = np.nansum(file.read()[codes != 4])
+    assert scores["observed_fire_pixels"] == (codes >= 7).sum() == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_report_is_one_file_with_the_scores_in_it(finished):
+    page, scores = (finished / "report.html").read_text(), cli.results(finished)["test"]
+    assert f"{scores['roc_auc']:.4f}" in page and f"{scores['intervals']['roc_auc'][0]:.4f}" in page
+    assert page.count('src="data:image/png') == page.count("src=") >= 6 and "href" not in page
+    assert "Generated data" not in page and "published" not in page
+
+
+def test_with_no_source_a_model_is_calibrated_on_tiles_until_evaluate_is_given_one(
+    arguments, finished, folder, tmp_path
+):
+    config, source, data_dir, *others = arguments
+    wfjax(config, data_dir, *others, f"--workdir={tmp_path}")
+    assert library.load(tmp_path).calibration.fitted_on == "reweighted tiles"
+    wfjax("evaluate", f"--workdir={tmp_path}", source, data_dir)
+    assert library.load(tmp_path).calibration == library.load(finished).calibration
+
+
+@pytest.mark.slow
+def test_on_generated_test_days_whole_maps_expect_about_the_fire_that_there_is(tmp_path):
+    years = ["--config.data.start=2015-01-01", "--config.data.end=2020-12-31"]
+    flags = ["--config.data.max_fire_tiles_per_date=1", "--config.data.no_fire_ratio=1"]
+    wfjax("--config=daily_unet:demo", f"--workdir={tmp_path}", *years, *flags)
+    scores = cli.results(tmp_path)["test"]["whole_maps"]
+    assert scores["observed_fire_pixels"] > 2000
+    assert scores["expected_fire_pixels"] == pytest.approx(scores["observed_fire_pixels"], rel=0.25)

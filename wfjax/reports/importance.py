@@ -19,7 +19,7 @@ from wfjax.training.steps import Steps, total
 # Gives a batch with one input replaced by that of a second batch.
 Swap = Callable[[Examples, Examples], Examples]
 
-_MIN_EXAMPLES, _MAX_EXAMPLES = 32, 256
+_MIN_EXAMPLES, _MAX_EXAMPLES = 64, 256
 # Forward passes for each example trained on. One costs about a third of a training step.
 _BUDGET = 0.1
 
