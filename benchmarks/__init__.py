@@ -1,1 +1,1 @@
-"""Timings. None of them is a test."""
+"""wfjax beside its peers. Only this package imports PyTorch or Keras."""

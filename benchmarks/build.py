@@ -20,6 +20,7 @@ import numpy as np
 import rasterio
 import scipy.ndimage
 
+from benchmarks.timing import MEASURED_WFJAX
 from tests.support.earth_engine.catalogue import GRIDMET_GRID, Catalogue
 from tests.support.earth_engine.server import PROJECT, serving
 from tests.support.rasters import FIRST_DAY
@@ -29,15 +30,6 @@ from wfjax.geo.period import Date, Period
 from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources import open_source
 from wfjax.sources.wildfire import WildfireReader
-
-# Runs wfjax, then prints its peak memory. A child's `ru_maxrss` would start from its parent's.
-_MEASURED = """
-import re, sys
-from wfjax.main import main
-status = main(sys.argv[1:])
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-sys.exit(status)
-"""
 
 
 class UsCatalogue(Catalogue):
@@ -103,8 +95,8 @@ def _time_build(data_dir: pathlib.Path, period: Period) -> None:
     flags = [f"--config.data.start={period.first}", f"--config.data.end={period.last}"]
     flags += ["--config=daily_unet", f"--source=ee:{PROJECT}", f"--data_dir={data_dir}"]
     started = time.perf_counter()
-    out = subprocess.check_output([sys.executable, "-c", _MEASURED, "build", *flags], text=True)
-    elapsed_s, peak_gb = time.perf_counter() - started, int(out.split()[-1]) / 1e6
+    out = subprocess.check_output([*MEASURED_WFJAX, "build", *flags], text=True)
+    elapsed_s, peak_gb = time.perf_counter() - started, float(out.split()[-1])
     (metadata,) = data_dir.glob("wildfire_likelihood/*/*/metadata.json")
     tiles = sum(split["tiles"] for split in files.read_json(metadata)["splits"].values())
     print(

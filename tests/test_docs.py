@@ -1,12 +1,14 @@
 import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.cli import ROOT
+from tests.support.cli import ROOT, results, state, wfjax
 from tests.support.datasets import build
 from wfjax.experiment.config import ConfigFile, flatten, resolve
+from wfjax.main import COMMANDS, parse
 from wfjax.sources.local.manifest import read_manifest
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -52,3 +54,39 @@ def test_every_setting_is_documented(path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_every_command_that_is_shown_parses_and_its_config_resolves(page):
+    for arguments in commands(page):
+        args = parse(arguments)
+        if getattr(args, "config", None) and args.command != "sweep":
+            resolve(ConfigFile.find(args.config).load(), args.overrides)
+        assert args.command in COMMANDS
+
+
+def commands(page):
+    text = "".join(re.findall("```sh\n(.*?)```", page.read_text(), re.DOTALL)).replace("\\\n", "")
+    return [
+        shlex.split(line, comments=True)[1:]
+        for line in text.splitlines()
+        if line.startswith("wfjax ")
+    ]
+
+
+@pytest.mark.slow
+def test_the_prediction_page_runs_as_written(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for arguments in commands(ROOT / "docs/prediction.md"):
+        wfjax(*arguments)
+    exec(blocks("prediction.md", "python")[0], {})
+    assert "(100, 150)" in capsys.readouterr().out
+    assert {"fire.png", "days.tif", "drivers.gpkg", "drivers.tif"} <= {
+        path.name for path in tmp_path.iterdir()
+    }
+
+    # The demo's pre-training and its full model both learn.
+    forest = tmp_path / "runs/forestnet_demo"
+    assert results(forest / "pretraining")["test"]["macro_f1"] > 0.4
+    assert results(forest)["generated"] and results(forest)["test"]["macro_f1"] > 0.7
+    assert "fusion2" in state(forest)["variables"]["params"]

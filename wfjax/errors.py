@@ -17,6 +17,10 @@ class ArrayError(UserError, ValueError):
     """Arrays that a loaded model cannot take."""
 
 
+class NewerFormatError(UserError):
+    """Stored by a later release. Unlike a damaged file, it must never be replaced."""
+
+
 class DivergedError(UserError):
     """Training left the finite numbers. In a sweep, that is a result like any other."""
 

@@ -18,7 +18,7 @@ from typing import Any
 import tqdm
 from etils import epath
 
-from wfjax.errors import UserError, require
+from wfjax.errors import NewerFormatError, UserError, require
 
 _FORMULA = re.compile(r"\s*([=@]|[+-](?![\d.,]*([eE][+-]?\d+)?\Z))|[\t\r]")
 
@@ -76,10 +76,10 @@ def read_json(path: epath.Path) -> Any:
 
 
 def require_readable(path: epath.Path, format_version: int, newest_known: int) -> None:
-    require(
-        format_version <= newest_known,
-        f"{path} was written by a newer wfjax, in format {format_version}. Upgrade to use it.",
-    )
+    if format_version > newest_known:
+        raise NewerFormatError(
+            f"{path} was written by a newer wfjax, in format {format_version}. Upgrade to use it."
+        )
 
 
 def as_json(value: Any) -> Any:

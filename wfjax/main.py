@@ -1,13 +1,12 @@
 """From Earth Engine to trained models to maps, in JAX. With no command, wfjax trains."""
 
 import argparse
-import logging
-import os
 import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from wfjax import process
 from wfjax.commands import build, doctor, evaluate, predict, sweep, train
 from wfjax.commands.flags import OVERRIDE_PREFIX
 from wfjax.errors import UserError, choose, require
@@ -24,9 +23,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _set_up_libraries()
+    process.set_up_libraries()
     try:
-        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        args = parse(list(sys.argv[1:] if argv is None else argv))
         COMMANDS[args.command].run(args)
     except UserError as error:
         print(f"wfjax: {error}", file=sys.stderr)
@@ -47,7 +46,7 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(prog="wfjax", description=__doc__, epilog=f"example: {train.EXAMPLE}")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -84,16 +83,11 @@ def _split_overrides(argv: list[str]) -> tuple[list[str], dict[str, str]]:
     return others, overrides
 
 
-def _set_up_libraries() -> None:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    # oneDNN announces itself whatever the log level, and tf.data has no use for it.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-    # etils then reaches gs:// through gcsfs, and need not load TensorFlow to read one file.
-    os.environ.setdefault("EPATH_USE_TF", "false")
-    # Their errors are raised as well as logged, and wfjax reports those in a line.
-    for name in ("absl", "tensorflow", "matplotlib.font_manager"):
-        logging.getLogger(name).addFilter(lambda record: record.levelno >= logging.CRITICAL)
+def program() -> int:
+    """For the console script and `python -m`, which have the process to themselves."""
+    process.restart_with_huge_pages()
+    return main()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

@@ -169,15 +169,6 @@ def test_the_whole_chain_through_earth_engine(server, release, tmp_path, capsys)
     )
 
 
-@pytest.mark.slow
-def test_the_demo_pre_trains_and_then_learns_drivers(tmp_path):
-    wfjax("--config=configs/forestnet.py:demo", f"--workdir={tmp_path}")
-    assert cli.results(tmp_path / "pretraining")["test"]["macro_f1"] > 0.4
-    results = cli.results(tmp_path)
-    assert results["generated"] and results["test"]["macro_f1"] > 0.7
-    assert "fusion2" in state(tmp_path)["variables"]["params"]
-
-
 def test_baselines_by_region_and_pixel_with_and_without_predictors(release, tmp_path, capsys):
     wfjax(
         "--config=forestnet_baselines",

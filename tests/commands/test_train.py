@@ -281,3 +281,16 @@ def test_on_generated_test_days_whole_maps_expect_about_the_fire_that_there_is(t
     scores = cli.results(tmp_path)["test"]["whole_maps"]
     assert scores["observed_fire_pixels"] > 2000
     assert scores["expected_fire_pixels"] == pytest.approx(scores["observed_fire_pixels"], rel=0.25)
+
+
+def test_a_newer_checkpoint_run_or_dataset_is_refused_and_left_alone(
+    arguments, finished, tmp_path, capsys, monkeypatch
+):
+    before = cli.snapshot(finished)
+    for module in ("training.checkpoints", "experiment.run_folder"):
+        with monkeypatch.context() as older:
+            older.setattr(f"wfjax.{module}.FORMAT_VERSION", 0)
+            assert "newer wfjax" in refusal(capsys, *arguments, f"--workdir={finished}")
+    monkeypatch.setattr("wfjax.datasets.stored.FORMAT_VERSION", 0)
+    assert "newer wfjax" in refusal(capsys, "evaluate", f"--workdir={finished}")
+    assert cli.snapshot(finished) == before

@@ -35,10 +35,34 @@ def assert_same_values_and_gradients(ours, reference, *arguments):
         np.testing.assert_allclose(found, expected, atol=2e-5 * np.abs(expected).max())
 
 
-@pytest.mark.parametrize("size", [1, 3])
-def test_convolve(size):
+@pytest.mark.parametrize(
+    ("shape", "size", "stride", "dilation"),
+    [
+        ((2, 5, 7), 1, 1, 1),
+        ((2, 5, 7), 3, 1, 1),
+        ((2, 12, 8), 3, 1, 1),
+        ((3, 9, 14), 3, 1, 1),
+        ((1, 1, 131), 3, 1, 1),
+        ((2, 10, 9), 7, 2, 1),
+        ((2, 10, 9), 3, 1, 3),
+    ],
+)
+def test_convolve(shape, size, stride, dilation):
+    def reference(x, kernel):
+        padding, layout = [(dilation * (size // 2),) * 2] * 2, ("NHWC", "HWIO", "NHWC")
+        return jax.lax.conv_general_dilated(
+            x, kernel, (stride,) * 2, padding, None, (dilation,) * 2, layout
+        )
+
+    ours = functools.partial(conv.convolve, stride=stride, dilation=dilation)
+    assert_same_values_and_gradients(ours, reference, *normal((*shape, 3), (size, size, 3, 4)))
+
+
+def test_the_accelerators_upsampled_convolution():
     assert_same_values_and_gradients(
-        conv.convolve, plain, *normal((2, 5, 7, 3), (size, size, 3, 4))
+        conv._upsampled_by_phases,
+        lambda x, k: plain(doubled(x), k),
+        *normal((2, 3, 5, 3), (3, 3, 3, 4)),
     )
 
 

@@ -61,3 +61,8 @@ def test_no_batch_is_gathered_or_reshuffled_between_devices(programs, name):
     text = (programs / f"compiled {name}").read_text()
     assert "all-reduce" in text
     assert re.findall(r" = \S+ (?:all-gather|all-to-all|collective-permute)\(", text) == []
+
+
+@pytest.mark.parametrize("name", ["forestnet", "seq_unet", "daily_unet"])
+def test_on_a_cpu_no_convolution_is_left_to_xla_and_its_slow_layouts(programs, name):
+    assert "dim_labels" not in (programs / f"compiled {name}").read_text()

@@ -58,18 +58,10 @@ def add_hosts(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def prepare_process() -> None:
-    from wfjax.training import allocator, hosts
-
-    if not hosts.has_accelerator():
-        allocator.keep_freed_memory()
-
-
 def start_hosts(args: argparse.Namespace) -> None:
     """Must come before anything asks JAX for its devices."""
     from wfjax.training import hosts
 
-    prepare_process()
     hosts.start(args.coordinator, args.hosts, args.host_id)
 
 

@@ -7,7 +7,6 @@ import re
 from typing import TYPE_CHECKING
 
 from wfjax import files
-from wfjax.commands import flags
 from wfjax.errors import UserError, require, require_between
 from wfjax.experiment.config import overridden
 from wfjax.geo.period import Period, parse_date
@@ -55,7 +54,6 @@ def run(args: argparse.Namespace) -> None:
         "A trained model's settings are fixed. Only --config.data.assets... can change.",
     )
     box = None if args.bbox is None else Box.parse(args.bbox, "--bbox")
-    flags.prepare_process()
 
     from wfjax.inference.driver_model import DriverModel
     from wfjax.inference.fire_model import FireModel

@@ -31,6 +31,7 @@ _TABLES = {
     "test.csv": "test",
 }
 _MAX_FILE_BYTES = 200_000_000
+_MAX_ARCHIVE_BYTES = 10**12
 
 
 class Release:
@@ -68,6 +69,10 @@ class Release:
                 for each in self._zip.infolist()
                 if not each.is_dir()
             }
+            require(
+                sum(size for size, _ in self._stamps.values()) <= _MAX_ARCHIVE_BYTES,
+                f"{self._path} would unpack to over 1 TB. Split the set.",
+            )
 
         self._folders: dict[str, dict[str, str]] = collections.defaultdict(dict)
         for name in sorted(self._stamps):

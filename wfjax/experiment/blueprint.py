@@ -22,11 +22,14 @@ _TYPICAL_PREDICTORS = 128
 _TYPICAL_LAND_COVER_CLASSES = 11
 
 
+def stand_ins(spec: Spec) -> tuple[Metadata, Shapes]:
+    """A dataset's metadata, and an example whose values mean nothing."""
+    return _wildfire(spec) if isinstance(spec.task, FireTaskSettings) else _forest(spec)
+
+
 def step_call(spec: Spec) -> tuple[Any, tuple[Any, ...]]:
     """The jitted step, and abstract arguments for it."""
-    metadata, example = (
-        _wildfire(spec) if isinstance(spec.task, FireTaskSettings) else _forest(spec)
-    )
+    metadata, example = stand_ins(spec)
     settings = spec.train.resolved(_TYPICAL_EXAMPLES)
     steps = make_steps(dataclasses.replace(spec, train=settings), metadata)
 
@@ -79,5 +82,7 @@ def _forest(spec: Spec) -> tuple[Metadata, Shapes]:
     }
     return {
         "channels": _channels(names),
+        "classes": list(PAPER_GROUPS),
+        "image_scale": "",
         "splits": {"train": dict.fromkeys(PAPER_GROUPS, 1)},
     }, image | event

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from wfjax.errors import UserError
+from wfjax.errors import NewerFormatError, UserError
 from wfjax.experiment.run_folder import RunFolder
 from wfjax.geo.period import Date, Period
 from wfjax.geo.region import Box
@@ -56,6 +56,8 @@ def _earlier_calibration(saved: SavedModel, folder: RunFolder) -> Calibration | 
     """One on whole maps, of these very weights. It may no longer be possible to repeat it."""
     try:
         earlier = SavedModel.read(folder.model)
+    except NewerFormatError:
+        raise
     except (UserError, FileNotFoundError):
         return None
     calibration = earlier.calibration

@@ -22,7 +22,7 @@ from wfjax.tasks.imagery import standardized_images
 Tag = TypeVar("Tag")
 
 # A CPU is fastest on what fits its cache.
-_CROPS_PER_CPU, _CROPS_PER_ACCELERATOR = 2, 32
+_CROPS_PER_CPU, _CROPS_PER_ACCELERATOR = 8, 32
 
 
 class DriverModel(Network):

@@ -1,12 +1,13 @@
-"""Convolutions. Every formulation that is chosen for speed lives here, and nowhere else."""
+"""Convolutions. Every formulation that is chosen for speed is chosen here, and nowhere else."""
 
 import functools
-import itertools
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
+
+from wfjax.models.cpu import shifts, winograd
 
 Image = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "rows cols inputs outputs"]
@@ -14,23 +15,39 @@ Taps = Float[Array, "size size channels"]
 Padding = tuple[tuple[int, int], tuple[int, int]]
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
+# With no more than these, transforming the kernel costs what Winograd's method would save.
+_FEW_PIXELS = 128
 
 
 def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Image:
     """Cross-correlation with an odd, square kernel, zero-padded equally on all sides."""
     if len(kernel) == 1:
-        return x[:, ::stride, ::stride] @ kernel[0, 0]
-    return _convolve(x, kernel, _padding(len(kernel), dilation), stride, dilation)
+        return shifts.product(x[:, ::stride, ::stride], kernel[0, 0])
+
+    def native(x: Image, kernel: Kernel) -> Image:
+        return _convolve(x, kernel, _padding(len(kernel), dilation), stride, dilation)
+
+    def by_products(x: Image, kernel: Kernel) -> Image:
+        pixels = x.size // x.shape[-1]
+        if (len(kernel), stride, dilation) == (3, 1, 1) and pixels > _FEW_PIXELS:
+            return winograd.convolve(x, kernel)
+        return shifts.convolve(x, kernel, stride, dilation)
+
+    return jax.lax.platform_dependent(x, kernel, cpu=by_products, default=native)
 
 
 def convolve_upsampled(x: Image, kernel: Kernel) -> Image:
-    """`convolve(upsample(x), kernel)` for a 1 x 1 or 3 x 3 kernel, with at most 4/9 of the work.
-
-    A 3 x 3 window on doubled pixels sees only 2 x 2 different ones. Which taps share a pixel
-    depends on whether the row and the column are odd, so there are four 2 x 2 kernels.
-    """
+    """`convolve(upsample(x), kernel)` for a 1 x 1 or 3 x 3 kernel, with at most 4/9 of the work."""
     if len(kernel) == 1:
         return upsample(convolve(x, kernel))
+    on_cpu = functools.partial(winograd.convolve, upsampled=True)
+    return jax.lax.platform_dependent(x, kernel, cpu=on_cpu, default=_upsampled_by_phases)
+
+
+def _upsampled_by_phases(x: Image, kernel: Kernel) -> Image:
+    """A 3 x 3 window on doubled pixels sees only 2 x 2 different ones. Which taps share a pixel
+    depends on whether the row and the column are odd, so there are four 2 x 2 kernels.
+    """
 
     def merged(taps: Array, axis: int, odd: int) -> Array:
         before, centre, after = jnp.split(taps, 3, axis)
@@ -52,7 +69,7 @@ def convolve_depthwise(x: Image, kernel: Kernel, stride: int = 1, dilation: int 
         return _convolve(x, kernel, _padding(len(kernel), dilation), stride, dilation, x.shape[-1])
 
     def shifted(x: Image, kernel: Kernel) -> Image:
-        return _depthwise_by_shifts(x, kernel[:, :, 0], stride, dilation)
+        return shifts.depthwise(x, kernel[:, :, 0], stride, dilation)
 
     # XLA's CPU backend runs a grouped convolution, and above all its gradient, very slowly.
     return jax.lax.platform_dependent(x, kernel, cpu=shifted, default=grouped)
@@ -97,53 +114,6 @@ def _convolve(
     return jax.lax.conv_general_dilated(
         x, kernel, (stride,) * 2, padding, None, (dilation,) * 2, _LAYOUT, groups
     )
-
-
-def _padded(x: Image, size: int, dilation: int) -> Image:
-    return jnp.pad(x, ((0, 0), *_padding(size, dilation), (0, 0)))
-
-
-@functools.partial(jax.custom_vjp, nondiff_argnums=(2, 3))
-def _depthwise_by_shifts(x: Image, taps: Taps, stride: int, dilation: int) -> Image:
-    batch, height, width, channels = x.shape
-    padded, terms = _padded(x, len(taps), dilation), []
-    for row, col in itertools.product(range(len(taps)), repeat=2):
-        top, left = row * dilation, col * dilation
-        limit = (batch, top + height, left + width, channels)
-        terms.append(
-            taps[row, col] * jax.lax.slice(padded, (0, top, left, 0), limit, (1, stride, stride, 1))
-        )
-    return functools.reduce(jnp.add, terms)
-
-
-def _depthwise_forward(
-    x: Image, taps: Taps, stride: int, dilation: int
-) -> tuple[Image, tuple[Image, Taps]]:
-    return _depthwise_by_shifts(x, taps, stride, dilation), (x, taps)
-
-
-def _depthwise_backward(
-    stride: int, dilation: int, saved: tuple[Image, Taps], cotangent: Image
-) -> tuple[Image, Taps]:
-    """Autodiff would hold a copy of the image for every tap, in both gradients."""
-    x, taps = saved
-    ends = ((0, (side - 1) % stride, stride - 1) for side in x.shape[1:3])
-    spread = jax.lax.pad(cotangent, jnp.zeros((), x.dtype), ((0, 0, 0), *ends, (0, 0, 0)))
-    x_gradient = _depthwise_by_shifts(spread, taps[::-1, ::-1], 1, dilation)
-
-    padded = _padded(x, len(taps), dilation)
-
-    def tap_gradient(tap: Array) -> Array:
-        top, left = (dilation * each for each in jnp.divmod(tap, len(taps)))
-        seen = jax.lax.dynamic_slice(
-            padded, (0, top, left, 0), x.shape, allow_negative_indices=False
-        )
-        return (seen[:, ::stride, ::stride] * cotangent).sum((0, 1, 2))
-
-    return x_gradient, jax.lax.map(tap_gradient, jnp.arange(len(taps) ** 2)).reshape(taps.shape)
-
-
-_depthwise_by_shifts.defvjp(_depthwise_forward, _depthwise_backward)
 
 
 class Conv(nn.Module):

@@ -39,7 +39,7 @@ class ConvLSTM(nn.Module):
         drives = convolve(x.reshape(-1, height, width, channels), input_kernel.astype(x.dtype))
         drives = (drives + bias).reshape(batch, days, height, width, gates).swapaxes(0, 1)
         first = _update(drives[0], jnp.zeros(()), x.dtype)
-        # Inside a loop, XLA's CPU backend runs a convolution's gradient many times slower.
+        # A week is short, and unrolled days share the work on their kernel.
         (hidden, _), _ = jax.lax.scan(step, first, drives[1:], unroll=True)
         return hidden
 

@@ -13,12 +13,15 @@ import numpy as np
 import orbax.checkpoint.experimental.v1 as ocp
 from etils import epath
 
-from wfjax.errors import UserError
+from wfjax import files
+from wfjax.errors import NewerFormatError, UserError
 from wfjax.progress import say
 from wfjax.training import hosts
 from wfjax.training.state import TrainState
 
 T = TypeVar("T")
+
+FORMAT_VERSION = 1
 
 _LATEST_KEPT = 2
 
@@ -72,7 +75,13 @@ class Checkpoints:
     ) -> None:
         """Returns once the state is copied from the devices. Writing goes on in the background."""
         with self._saving():
-            self._checkpointer.save_async(step, state, metrics=metrics, force=True)
+            self._checkpointer.save_async(
+                step,
+                state,
+                metrics=metrics,
+                custom_metadata={"format_version": FORMAT_VERSION},
+                force=True,
+            )
 
     def resume(self, like: TrainState) -> TrainState | None:
         """The latest state that can be read. Damaged ones after it are set aside, not deleted."""
@@ -80,8 +89,8 @@ class Checkpoints:
         for step in steps:
             try:
                 state = self.load(step, like)
-            except UserError:
-                if step == steps[-1]:
+            except UserError as error:
+                if step == steps[-1] or isinstance(error, NewerFormatError):
                     raise
                 continue
             for damaged in steps[: steps.index(step)]:
@@ -116,7 +125,13 @@ class Checkpoints:
     def load(self, step: int, like: T) -> T:
         """Restores onto the shardings of `like`, whatever devices the checkpoint came from."""
         try:
+            about: Any = self._checkpointer.metadata(step).custom_metadata
+            files.require_readable(
+                self._checkpointer.directory, about["format_version"], FORMAT_VERSION
+            )
             state: T = self._checkpointer.load(step, like)
+        except NewerFormatError:
+            raise
         except Exception as error:  # Orbax and TensorStore report damage in many ways.
             path = self._checkpointer.directory / str(step)
             raise UserError(

@@ -37,12 +37,8 @@ def start(coordinator: str | None, hosts: int | None, host_id: int | None) -> No
         fall_silent()
 
 
-def has_accelerator() -> bool:
-    """From the hardware, since asking JAX would start its backend before the hosts have joined."""
-    return _has_tpu() or hardware_utils.has_visible_nvidia_gpu()
-
-
 def _has_tpu() -> bool:
+    """From the hardware, since asking JAX would start its backend before the hosts have joined."""
     chips, _ = hardware_utils.num_available_tpu_chips_and_device_id()
     return chips > 0 and jax.config.jax_platforms != "cpu"
 

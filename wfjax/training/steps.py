@@ -10,6 +10,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float
 
+from wfjax import process
 from wfjax.settings.training import TrainSettings
 from wfjax.tasks.task import Counts, Examples, Loss, Picture, Task
 from wfjax.training.mesh import DataMesh
@@ -49,12 +50,19 @@ class Steps:
         self._begin = self.compile(self._zeros)
         self._add_part = self.compile(self._accumulate, donate_argnums=3)
         self._finish = self.compile(self._update, donate_argnums=0)
+        self._has_trained = False
 
     def compile(self, function: Callable[..., Any], **options: Any) -> Any:
         return jax.jit(function, out_shardings=self.mesh.replicated, **options)
 
     def train(self, state: TrainState, examples: Examples) -> tuple[TrainState, StepReport]:
         """Donates `state`. Micro-batches are separate calls: on a CPU, a compiled loop is slow."""
+        if not self._has_trained:
+            # Compiling leaves up to a gigabyte behind, which would add to the step's own memory.
+            function, arguments = self._main_call(state, examples, self._begin)
+            function.lower(*arguments).compile()
+            process.release_freed_memory()
+            self._has_trained = True
         if self._settings.micro_batches == 1:
             return self._whole_step(state, examples)
         sums = self._begin(state)
@@ -64,10 +72,16 @@ class Steps:
 
     def main_call(self, examples: Examples) -> tuple[Any, tuple[Any, ...]]:
         """The jitted function that does a step's work, or a micro-batch's, and its arguments."""
-        state = self.initialize.eval_shape(examples)
+        return self._main_call(
+            self.initialize.eval_shape(examples), examples, self._begin.eval_shape
+        )
+
+    def _main_call(
+        self, state: TrainState, examples: Examples, begin: Callable[[TrainState], _Sums]
+    ) -> tuple[Any, tuple[Any, ...]]:
         if self._settings.micro_batches == 1:
             return self._whole_step, (state, examples)
-        return self._add_part, (state, examples, 0, self._begin.eval_shape(state))
+        return self._add_part, (state, examples, 0, begin(state))
 
     def _initialize(self, examples: Examples) -> TrainState:
         variables = self.model.init(jax.random.key(self._seed), self.task.prepare(examples).inputs)

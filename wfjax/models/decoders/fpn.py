@@ -6,6 +6,7 @@ from typing import ClassVar
 import flax.linen as nn
 
 from wfjax.models.conv import Conv, Image, resize, upsample
+from wfjax.models.normalization import GroupNorm
 
 
 class FeaturePyramid(nn.Module):
@@ -22,13 +23,7 @@ class FeaturePyramid(nn.Module):
             y = pyramid = lateral if pyramid is None else lateral + upsample(pyramid)
             for step in range(max(halvings, 1)):
                 y = Conv(self.width, name=f"conv{halvings}_{step}")(y)
-                norm = nn.GroupNorm(
-                    math.gcd(self.width, 32),
-                    epsilon=1e-5,
-                    dtype=y.dtype,
-                    name=f"norm{halvings}_{step}",
-                )
-                y = nn.relu(norm(y))
+                y = nn.relu(GroupNorm(math.gcd(self.width, 32), name=f"norm{halvings}_{step}")(y))
                 y = resize(y, 2 * y.shape[1], 2 * y.shape[2]) if halvings else y
             branches.append(y)
         return sum(branches[1:], start=branches[0])

@@ -1,0 +1,112 @@
+"""Times wfjax and its peers in turn, on the same work. A ratio above 1 means wfjax is ahead."""
+
+import argparse
+import importlib.util
+import json
+import pathlib
+import re
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from benchmarks.cases import MAIN, OTHER, Case
+from wfjax.progress import table
+
+_NEEDS = {"PyTorch": "torch", "smp": "segmentation_models_pytorch", "Keras": "tensorflow"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--json", type=pathlib.Path, metavar="FILE", help="also write every measurement here")
+    add("--other_sizes", action="store_true", help="the sizes that nothing was tuned on")
+    add("--rows", default="", metavar="REGEX", help="only the rows whose names match")
+    add("--peers", default="", metavar="REGEX", help="only the peers whose names match")
+    add("--python", action="append", default=[], help="time wfjax in this Python too")
+    args = parser.parse_args()
+
+    rows: list[dict[str, Any]] = []
+    for case in OTHER if args.other_sizes else MAIN:
+        if re.search(args.rows, case.name):
+            rows += _compare(case, args.peers, [sys.executable, *args.python])
+            if args.json:
+                args.json.write_text(json.dumps(rows, indent=2))
+    header = [
+        "",
+        "JAX",
+        "unit",
+        "wfjax",
+        "peer",
+        "",
+        "ratio",
+        "GB",
+        "peer GB",
+        "compile s",
+        "of peak",
+    ]
+    print(table([header, *map(_cells, rows)]))
+
+
+def _compare(case: Case, peer_pattern: str, pythons: list[str]) -> list[dict[str, Any]]:
+    def is_installed(package: str) -> bool:
+        if not (found := importlib.util.find_spec(package)):
+            print(f"{case.name}: leaving out what needs {package}", file=sys.stderr)
+        return bool(found)
+
+    if case.kind in ("pipeline", "train") and not is_installed("tensorflow"):
+        return []
+    names = [
+        name for name in case.peers
+        if re.search(peer_pattern, name) and is_installed(_NEEDS.get(name.split()[0], "wfjax"))
+    ]  # fmt: skip
+    with tempfile.TemporaryDirectory() as scratch:
+        rows, peers = [], {}
+        for python in pythons:
+            ours = _measure(python, case, "wfjax", scratch)
+            if case.kind == "train" or not peers:
+                where = python if case.kind == "train" else sys.executable
+                peers = {name: _measure(where, case, name, scratch) for name in names}
+            best = max(peers, key=lambda name: peers[name]["rate"], default=None)
+            rows.append(
+                {
+                    "name": case.name,
+                    "unit": case.unit,
+                    "wfjax": ours["rate"],
+                    "peer": best and peers[best]["rate"],
+                    "peer_name": best,
+                    "ratio": best and ours["rate"] / peers[best]["rate"],
+                    "measurements": {"wfjax": ours} | peers,
+                }
+            )
+    return rows
+
+
+def _measure(python: str, case: Case, contestant: str, scratch: str) -> dict[str, Any]:
+    command = [python, "-m", "benchmarks.worker", case.name, contestant, scratch]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{case.name}: {contestant} failed.\n{done.stderr[-2000:]}")
+    found: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    print(f"{case.name}: {contestant} {found['rate']:.3g} {case.unit}", file=sys.stderr)
+    return found
+
+
+def _cells(row: dict[str, Any]) -> list[str]:
+    ours, theirs = (row["measurements"].get(name, {}) for name in ("wfjax", row["peer_name"]))
+    cells = [
+        *((row["name"], "s"), (ours["jax"], "s"), (row["unit"], "s")),
+        *(
+            (row["wfjax"], ".4g"),
+            (row["peer"], ".4g"),
+            (row["peer_name"], "s"),
+            (row["ratio"], ".2f"),
+        ),
+        *((ours["peak_gb"], ".1f"), (theirs.get("peak_gb"), ".1f")),
+        *((ours.get("compile_s"), ".0f"), (ours.get("share_of_peak"), ".0%")),
+    ]
+    return ["-" if value is None else format(value, form) for value, form in cells]
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Formulations that suit XLA on a CPU. Only `wfjax.models.conv` chooses among them."""
