@@ -56,7 +56,8 @@ def main(folder: pathlib.Path, multiples: list[int]) -> None:
         )
         with rasterio.open(folder / "out/map.tif") as file:
             print(
-                f"{file.width:,} x {file.height:,}: {time.perf_counter() - started:.0f} s, peak memory {float(out.split()[-1]):.2f} GB"
+                f"{file.width:,} x {file.height:,}: {time.perf_counter() - started:.0f} s, "
+                f"peak memory {float(out.split()[-1]):.2f} GB"
             )
 
 

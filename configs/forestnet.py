@@ -8,25 +8,18 @@ from wfjax.presets.base import with_variant
 PRETRAINED = {"model.fusion": False}
 SCENES = PRETRAINED | {"model.initial_weights": "", "pretraining": ""}
 CNN = SCENES | {"task.scene_augmentation": False}
-# Fine-tuning on the visible bands, sized for two cores. A thousand events are soon overfitted,
-# so labels are smoothed, and the weights are averaged at a learning rate that stays high.
+# Fine-tuning on the visible bands, sized for two cores. It is short because a thousand events are
+# soon overfitted, and only flips and turns because resampling blurs what tells the classes apart.
 IMAGENET = SCENES | {
     "model.initial_weights": "imagenet",
     "model.decoder_width": 64,
     "model.test_flips": True,
     "task.loss": "cross_entropy",
-    "task.label_smoothing": 0.1,
     "task.class_balance": 0.5,
-    "task.affine": 0.8,
-    "task.salt_and_pepper": 0.0,
-    "train.epochs": 18,
-    "train.schedule": "constant",
-    "train.learning_rate": 5e-4,
-    "train.average_decay": 0.999,
-    "train.frozen": tuple(
-        f"segmenter/backbone/{name}" for name in ("conv_stem", "bn1", "blocks.0", "blocks.1")
-    ),
-    "train.evaluate_every_steps": 519,
+    **{f"task.{name}": 0.0 for name in ("affine", "salt_and_pepper", "cloud", "haze", "fog")},
+    "train.epochs": 8,
+    "train.average_decay": 0.995,
+    "train.evaluate_every_steps": 692,
 }
 DEMO = (
     forest.DEMO_DRIVER_DATA

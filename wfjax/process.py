@@ -1,10 +1,13 @@
-"""The process itself: its memory, and the noise that libraries make in it."""
+"""The process itself: its memory, its signals, and the noise that libraries make in it."""
 
+import contextlib
 import ctypes
 import logging
 import os
 import platform
+import signal
 import sys
+from collections.abc import Iterator
 
 _HUGE_PAGES = "glibc.malloc.hugetlb"
 
@@ -28,6 +31,16 @@ def release_freed_memory() -> None:
     """glibc would otherwise keep what many small objects have left."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+@contextlib.contextmanager
+def unwinding_on_sigterm() -> Iterator[None]:
+    """So that drafts are removed, as they are after Ctrl-C."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def set_up_libraries() -> None:

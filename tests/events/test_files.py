@@ -109,3 +109,16 @@ def test_a_point_has_no_region(tmp_path):
 def test_bad_geometry_names_the_feature(tmp_path, geometry, message):
     with pytest.raises(UserError, match=message):
         read_vector(geojson(tmp_path / "a.geojson", geometry))
+
+
+def test_a_malformed_feature_is_not_passed_over(tmp_path):
+    point = {
+        "geometry": {"type": "Point", "coordinates": [111, -1]},
+        "properties": {"year": 2015, "label": "a"},
+    }
+    features = [point | {"type": "feature"}, point | {"type": "Feature"}]
+    (tmp_path / "a.geojson").write_text(
+        json.dumps({"type": "FeatureCollection", "features": features})
+    )
+    with pytest.raises(UserError, match="1 features of"):
+        read_vector(tmp_path / "a.geojson")

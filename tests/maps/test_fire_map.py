@@ -15,7 +15,7 @@ from tests.support.earth_engine.catalogue import REGION
 from tests.support.earth_engine.server import PROJECT
 from tests.support.models import fire_model
 from tests.support.rasters import GRID, SEA_COLUMNS, day
-from wfjax.geo.grid import LONLAT
+from wfjax.geo.grid import LONLAT, Grid
 
 DATE = "--date=2020-07-20"
 
@@ -112,9 +112,7 @@ def test_areas_are_ranked_by_the_fire_that_they_expect(whole):
     assert found == pytest.approx(GRID.transform @ (10 * col + 5, 10 * row + 5), abs=5)
 
 
-def test_earth_engine_gives_the_local_files_map_in_any_box(
-    server, predict, catalogue_folder, tmp_path
-):
+def test_earth_engine_gives_the_same_values_in_any_box(server, predict, tmp_path):
     inner = ["--bbox=-123.9,39.8,-123.2,40.3", DATE, f"--data_dir={tmp_path}"]
     wfjax(*predict, *inner, f"--source=ee:{PROJECT}", f"--out={tmp_path / 'ee.tif'}")
     assert not any("MOD14A1" in str(request) for request in server.requests)
@@ -181,3 +179,21 @@ def test_a_model_of_real_rasters_maps_their_area(real_data, tmp_path):
         read(next((real_data / "wildfirespreadts").rglob("*.tif")))[1],
     )
     assert all(profile[key] == theirs[key] for key in ("crs", "transform", "width", "height"))
+
+
+def test_a_worldwide_source_is_mapped_in_a_projection_that_suits_the_box(tmp_path):
+    world = Grid.north_up(LONLAT, 0, 90, 1, 180, 360)
+    rasters.write_raster(tmp_path / "erc.tif", np.full(world.shape, 50, "f"), world)
+    (tmp_path / "layers.toml").write_text('[erc]\nfiles = "erc.tif"')
+    fire_model(("erc",)).write(epath.Path(tmp_path / "model"))
+    wfjax(
+        "predict",
+        f"--workdir={tmp_path}",
+        f"--source={tmp_path}",
+        DATE,
+        "--bbox=-9,39,-8,40",
+        f"--out={tmp_path / 'a.tif'}",
+    )
+    values, profile = read(tmp_path / "a.tif")
+    assert values.shape == pytest.approx((111, 86), abs=3) and profile["crs"].is_projected
+    assert np.isfinite(values).all()

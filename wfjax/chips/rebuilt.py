@@ -58,7 +58,7 @@ class ChipReader:
     ) -> Chip:
         """`region` is in longitude and latitude."""
         grid, (composite, images) = scenes.grid, self.landsat.read(scenes)
-        maps = {}
+        maps: dict[str, np.ndarray] = {}
         if self.settings.infrared:
             maps |= infrared_maps(*(composite[band] for band in (*INFRARED_BANDS, "red")))
         if self.settings.terrain:

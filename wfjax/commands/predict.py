@@ -6,7 +6,7 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
-from wfjax import files
+from wfjax import files, process
 from wfjax.errors import UserError, require, require_between
 from wfjax.experiment.config import overridden
 from wfjax.geo.period import Period, parse_date
@@ -62,14 +62,15 @@ def run(args: argparse.Namespace) -> None:
 
     cache_compilations()
     model = load(args.workdir)
-    if isinstance(model, FireModel):
-        _refuse(args, _DRIVER_FLAGS, "a wildfire model")
-        _map_fire(model, args, box)
-    elif isinstance(model, DriverModel):
-        _refuse(args, _FIRE_FLAGS, "a driver model")
-        _classify_drivers(model, args, box)
-    else:
-        raise UserError(f"{args.workdir} holds a land cover model. Use it through wfjax.load.")
+    with process.unwinding_on_sigterm():
+        if isinstance(model, FireModel):
+            _refuse(args, _DRIVER_FLAGS, "a wildfire model")
+            _map_fire(model, args, box)
+        elif isinstance(model, DriverModel):
+            _refuse(args, _FIRE_FLAGS, "a driver model")
+            _classify_drivers(model, args, box)
+        else:
+            raise UserError(f"{args.workdir} holds a land cover model. Use it through wfjax.load.")
 
 
 def _refuse(args: argparse.Namespace, names: tuple[str, ...], what: str) -> None:
@@ -92,7 +93,7 @@ def _map_fire(model: "FireModel", args: argparse.Namespace, box: Box | None) -> 
     from wfjax.maps.fire_mapper import FireMapper
 
     out = MapFiles.named(files.absolute(args.out))
-    mapper = FireMapper.over(model, _open_source(model, args), box)
+    mapper = FireMapper.over(model, _open_source(model, args), box and box.as_grid())
     if args.date is None:
         raise UserError(f"Give --date. The latest that works is {mapper.latest_date()}.")
     dates = [

@@ -20,6 +20,7 @@ def read_table(content: bytes, name: str, needs: Needs = FOR_TRAINING) -> list[E
         reader = _rows(text, separator)
         headings = next(itertools.islice(reader, header_index, None))
         columns, names = needs.columns(headings, name), _distinct(headings)
+        titled = {heading.strip() for heading in headings}
         events: list[Event] = []
         for cells in reader:
             origin = f"{name}, line {reader.line_num}"
@@ -31,7 +32,11 @@ def read_table(content: bytes, name: str, needs: Needs = FOR_TRAINING) -> list[E
                 f"{separator!r}.",
             )
             require(len(events) < MAX_EVENTS, f"{name} has over {MAX_EVENTS:,} events. Split it.")
-            fields, own = (dict(zip(keys, cells, strict=False)) for keys in (columns, names))
+            fields, own = (
+                dict(zip(columns, cells, strict=False)),
+                dict(zip(names, cells, strict=False)),
+            )
+            own = {key: cell for key, cell in own.items() if cell or key in titled}
             events.append(Event.from_fields(fields, own, origin, needs))
     except UnicodeDecodeError:
         raise UserError(f"{name} is not in UTF-8. Save it as CSV in UTF-8.") from None

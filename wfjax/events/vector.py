@@ -1,6 +1,7 @@
 """Events from GeoJSON, GeoPackage, shapefiles and whatever else GDAL reads."""
 
 import dataclasses
+import json
 import pathlib
 from typing import Any
 
@@ -36,6 +37,8 @@ def read_vector(path: pathlib.Path, needs: Needs = FOR_TRAINING) -> list[Event]:
         ) from None
     require(about["crs"], f"{path} names no projection. Keep a shapefile's .prj beside it.")
     require(len(shapes) <= MAX_EVENTS, f"{path} has over {MAX_EVENTS:,} events. Split it.")
+    if path.suffix.lower() in (".geojson", ".json"):
+        _require_all_read(path, len(shapes))
     columns = needs.columns(about["fields"], str(path))
     values = [_cells(field, dtype) for field, dtype in zip(fields, about["dtypes"], strict=True)]
 
@@ -50,7 +53,10 @@ def read_vector(path: pathlib.Path, needs: Needs = FOR_TRAINING) -> list[Event]:
         region = None if shapely.get_num_coordinates(shape) == 1 else polygons_of(shape, origin)
         centre = (region or shape).centroid
         row = [field[index] for field in values]
-        known, own = (dict(zip(keys, row, strict=True)) for keys in (columns, about["fields"]))
+        known, own = (
+            dict(zip(columns, row, strict=True)),
+            dict(zip(about["fields"], row, strict=True)),
+        )
         known |= {"longitude": centre.x, "latitude": centre.y}
         event = Event.from_fields(known, own, origin, needs)
         events.append(dataclasses.replace(event, region=region))
@@ -63,3 +69,12 @@ def _cells(field: np.ndarray, dtype: str) -> list[Any]:
         return [each.tolist() if isinstance(each, np.ndarray) else each for each in field.tolist()]
     restored = {"b": bool, "i": int}.get(np.dtype(dtype).kind, float)
     return [None if np.isnan(each) else restored(each) for each in field.tolist()]
+
+
+def _require_all_read(path: pathlib.Path, count: int) -> None:
+    """GDAL passes over a malformed feature without a word."""
+    try:
+        listed = len(json.loads(path.read_bytes()).get("features", ()))
+    except ValueError as error:
+        raise UserError(f"{path} is not valid JSON ({error}). Export it again.") from None
+    require(listed <= count, f'{listed - count} features of {path} lack "type": "Feature". Add it.')

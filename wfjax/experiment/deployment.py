@@ -6,13 +6,12 @@ from typing import Any
 from wfjax.errors import NewerFormatError, UserError
 from wfjax.experiment.run_folder import RunFolder
 from wfjax.geo.period import Date, Period
-from wfjax.geo.region import Box
 from wfjax.inference.calibration import Calibration, at_prevalence
 from wfjax.inference.fire_model import FireModel
 from wfjax.inference.saved import SavedModel
 from wfjax.maps import whole_map_scores
 from wfjax.maps.fire_map import MapFiles, write_map
-from wfjax.maps.fire_mapper import FireMapper
+from wfjax.maps.fire_mapper import FireMapper, training_grid
 from wfjax.settings.wildfire import FireTaskSettings, WildfireSettings
 from wfjax.sources import is_raster_source, open_source
 from wfjax.tasks.binary_scores import Histogram
@@ -40,7 +39,7 @@ def deploy(
 
     source = open_source(spec.source, data_dir=data_dir, **spec.data.source_options)
     model = FireModel(saved)
-    mapper = FireMapper.over(model, source, Box(*spec.data.region) if spec.data.region else None)
+    mapper = FireMapper.over(model, source, training_grid(model))
     calibration = whole_map_scores.calibrate(mapper, spec.task.map_megapixels)
     if calibration is None:
         return {}

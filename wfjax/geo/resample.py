@@ -8,7 +8,7 @@ import dataclasses
 import functools
 
 import numpy as np
-import scipy.sparse
+import scipy
 from affine import Affine
 from jaxtyping import Float32
 
@@ -90,7 +90,7 @@ def _flat_index(rows: Points, cols: Points, grid: Grid) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=32)
-def _weights(source: Grid, target: Grid) -> tuple[scipy.sparse.sparray, np.ndarray]:
+def _weights(source: Grid, target: Grid) -> tuple["scipy.sparse.sparray", np.ndarray]:
     """The [target pixel, source pixel] matrix, and its row sums, which are 1 inside the source.
 
     Bilinear interpolation is the overlap of source pixels with a source-sized square around the
@@ -104,7 +104,7 @@ def _weights(source: Grid, target: Grid) -> tuple[scipy.sparse.sparray, np.ndarr
     return weights, weights @ np.ones(weights.shape[1], np.float32)
 
 
-def _overlaps(rows: Points, cols: Points, side: float, grid: Grid) -> scipy.sparse.csr_array:
+def _overlaps(rows: Points, cols: Points, side: float, grid: Grid) -> "scipy.sparse.csr_array":
     """The share of a square around each point that lies in each pixel. `side` is at most 1."""
     down, across = _spans(rows, side, grid.height), _spans(cols, side, grid.width)
     shares = np.empty((rows.size, 4), np.float32)

@@ -100,15 +100,17 @@ class FireModel(Network):
                 for name, each in read(key, inside).items()
             }
             part = pane.decoded.seen_from(pane.read)
-            return job, (inputs, Part(np.array(part[:2], np.int32), part[2:]))
+            corner: Any = np.array(part[:2], np.int32)
+            return job, (inputs, Part(corner, part[2:]))
 
         for (key, pane), logits in self._stream(self._logits, map_ahead(prepare, jobs)):
             yield key, pane.kept, logits[pane.kept.seen_from(pane.decoded).slices]
 
     @functools.cached_property
     def _logits(self) -> Callable[[Any], Array]:
-        def logits(variables: Any, example: tuple[Inputs, Part]) -> Array:
-            inputs, part = example[0], example[1].replace(corner=example[1].corner[0])
+        def logits(variables: Any, example: tuple[encoding.Inputs, Part]) -> Array:
+            inputs, parts = example
+            part = Part(parts.corner[0], parts.shape)
             found = self._module.apply(variables, encoding.encode(inputs, self.channels), part)
             mapped = part.of(encoding.has_weather(inputs, self.channels)[..., None])[..., 0]
             return jnp.where(mapped, found, jnp.nan)

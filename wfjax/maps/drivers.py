@@ -59,12 +59,19 @@ def classify(
             predictors[number] = layout.predictor_values(np.hstack(pixels), values[0])
 
     probabilities = model.probabilities(means, predictors)
-    notes = [_note(unseen.get(number, []), row) for number, row in enumerate(probabilities)]
+    notes = [
+        _note(unseen.get(number, []), row, predictors[number])
+        for number, row in enumerate(probabilities)
+    ]
     return Verdicts(probabilities, notes)
 
 
-def _note(unseen: list[Unseen], probabilities: np.ndarray) -> str:
+def _note(unseen: list[Unseen], probabilities: np.ndarray, predictors: np.ndarray) -> str:
     if np.isnan(probabilities).any():
         return f"No imagery: {unseen[0].reason}"
-    share = sum(each.share for each in unseen)
-    return f"{share:.0%} of the region is left out: {unseen[0].reason}" if share > _SLIVER else ""
+    notes = []
+    if (share := sum(each.share for each in unseen)) > _SLIVER:
+        notes.append(f"{share:.0%} of the region is left out: {unseen[0].reason}")
+    if missing := np.isnan(predictors).sum():
+        notes.append(f"{missing} of {len(predictors)} predictors are missing, and taken as average")
+    return "; ".join(notes)

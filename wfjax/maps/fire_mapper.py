@@ -19,6 +19,7 @@ from wfjax.sources.wildfire import Inputs, WildfireReader
 _EARLIEST_INPUT = Date(1979, 1, 1)
 # Sources may hold forecasts.
 _FURTHEST_FORECAST = days(60)
+_WORLDWIDE_M = 12e6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,13 +35,13 @@ class FireMapper:
     area: Window
 
     @classmethod
-    def over(cls, model: FireModel, source: RasterSource, box: Box | None = None) -> "FireMapper":
-        """With no `box`, where the source has every input; if endless, the training region."""
+    def over(
+        cls, model: FireModel, source: RasterSource, place: Grid | None = None
+    ) -> "FireMapper":
+        """With no `place`, where the source has every input; if worldwide, the training region."""
         _check_units(model, source)
-        extents = filter(None, map(source.extent, model.settings.input_layers))
-        extent = min(extents, key=lambda g: g.height * g.width * g.pixel_size_m**2, default=None)
-        trained = _training_grid(model)
-        wanted = box.as_grid() if box else extent or trained or source.footprint()
+        extent, trained = _extent(model, source), training_grid(model)
+        wanted = place or extent or trained or source.footprint()
         lattice = _lattice(model, trained, extent or wanted)
         area = covering(lattice, wanted)
         bounds = covering(lattice, extent) if extent else area and area.widened(model.halo)
@@ -50,7 +51,7 @@ class FireMapper:
         if not (area and bounds and area.height and area.width):
             reach = f" The source covers {Box.around(extent)}." if extent else ""
             raise UserError(
-                f"The box {box} is outside the source.{reach} Give WEST,SOUTH,EAST,NORTH."
+                f"The box {Box.around(wanted)} is outside the source.{reach} Check --bbox."
             )
         require(
             area.height * area.width <= MAX_REGION_PIXELS,
@@ -115,7 +116,14 @@ def _check_units(model: FireModel, source: RasterSource) -> None:
         )
 
 
-def _training_grid(model: FireModel) -> Grid | None:
+def _extent(model: FireModel, source: RasterSource) -> Grid | None:
+    """That of the smallest input layer; None if no one projection would suit it."""
+    extents = filter(None, map(source.extent, model.settings.input_layers))
+    extent = min(extents, key=lambda g: g.height * g.width * g.pixel_size_m**2, default=None)
+    return extent if extent and extent.width * extent.pixel_size_m < _WORLDWIDE_M else None
+
+
+def training_grid(model: FireModel) -> Grid | None:
     grid = model.saved.metadata.get("grid")
     return Grid(grid["crs"], Affine(*grid["transform"]), *grid["shape"]) if grid else None
 
@@ -130,7 +138,8 @@ def _lattice(model: FireModel, trained: Grid | None, place: Grid) -> Grid:
     if place.crs == own.crs:
         return own
     # Every box in this projection gets the same origin, and so the same pooling windows.
-    return own.crop(Window(*(-index for index in own.origin_index), 1, 1))
+    row, col = own.origin_index
+    return own.crop(Window(-row, -col, 1, 1))
 
 
 def _snapped(window: Window, stride: int, both_ends: bool) -> Window:

@@ -125,7 +125,7 @@ def _pieces(
         in_pixels(event.region, first) if event.region else disc(middle, radius_m / PIXEL_SIZE_M)
     )
     too_large = f"{event.origin} spans over {MAX_CHIPS_PER_REGION} images. Split it."
-    cells = set()
+    cells: set[tuple[int, int]] = set()
     for left, top, right, bottom in shapely.bounds(shapely.get_parts(region)) / size:
         require((right - left + 1) * (bottom - top + 1) <= 100 * MAX_CHIPS_PER_REGION, too_large)
         rows, cols = (

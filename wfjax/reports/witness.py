@@ -97,7 +97,7 @@ class Witness:
         estimates = [estimate(sums @ draw) for draw in draws]
         found: dict[str, Any] = {}
         for name in estimates[0]:
-            values = [each[name] for each in estimates if each[name] is not None]
+            values = [value for each in estimates if (value := each[name]) is not None]
             found[name] = np.percentile(values, (2.5, 97.5)).tolist() if values else None
         unit = (
             f"{blocks} {self.judge.block_name}"

@@ -150,7 +150,6 @@ class SegmentationSettings:
     loss: Literal["cross_entropy", "focal", "dice", "focal_dice"] = "focal_dice"
     focal_gamma: float = 2.0
     dice_share: float = 0.5
-    label_smoothing: float = 0.0
     flips: bool = True
     affine: float = 0.5
     salt_and_pepper: float = 0.1
@@ -161,7 +160,6 @@ class SegmentationSettings:
     def __post_init__(self) -> None:
         shares = (
             "dice_share",
-            "label_smoothing",
             "affine",
             "salt_and_pepper",
             "cloud",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.ndimage
+import scipy
 from jaxtyping import UInt8
 
 from wfjax.geo.channels import VISIBLE_BANDS

@@ -42,7 +42,8 @@ def rescaled(counts: Histogram, slope: float, intercept: float) -> Histogram:
 def summarize(counts: Histogram, validation: Histogram) -> dict[str, Any]:
     """Scores at a probability of 0.5, and under `tuned` at the best F1 on `validation`."""
     negatives, positives = counts.sum(axis=1)
-    tuned = _at_threshold(*_at_or_above(counts), _best_f1_bin(validation))
+    false, true = _at_or_above(counts)
+    tuned = _at_threshold(false, true, _best_f1_bin(validation))
     return scores(counts) | {
         "prevalence": _ratio(positives, positives + negatives),
         "pixels": int(positives + negatives),

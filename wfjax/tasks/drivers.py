@@ -55,7 +55,7 @@ class DriverTask:
         pixels = losses.segmentation_loss(
             outputs.pixels, _painted(batch), pixel_weights, self.settings
         )
-        whole = losses.focal(outputs.region, driver, weights, 0, self.settings.label_smoothing)
+        whole = losses.focal(outputs.region, driver, weights, gamma=0)
         return Loss(
             weights.sum() * (pixels + self.settings.region_loss_weight * whole), weights.sum()
         )

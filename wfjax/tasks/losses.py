@@ -20,22 +20,17 @@ def segmentation_loss(
     dice_share = {"dice": 1.0, "focal_dice": settings.dice_share}.get(settings.loss, 0.0)
     terms = []
     if dice_share < 1:
-        terms.append(
-            (1 - dice_share) * focal(logits, labels, weights, gamma, settings.label_smoothing)
-        )
+        terms.append((1 - dice_share) * focal(logits, labels, weights, gamma))
     if dice_share > 0:
         terms.append(dice_share * generalised_dice(logits, labels, weights))
     return jnp.stack(terms).sum()
 
 
-def focal(
-    logits: Logits, labels: Labels, weights: Weights, gamma: float, smoothing: float = 0
-) -> Scalar:
+def focal(logits: Logits, labels: Labels, weights: Weights, gamma: float) -> Scalar:
     """-(1 - p)^gamma log p (Lin et al. 2017), which is cross-entropy for gamma 0."""
     entropy = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
     # The floor keeps the gradient finite for a gamma under 1, where p is 1.
     doubt = jnp.maximum(-jnp.expm1(-entropy), 1e-12)
-    entropy += smoothing * (-jax.nn.log_softmax(logits).mean(-1) - entropy)
     return _ratio((doubt**gamma * entropy * weights).sum(), weights.sum())
 
 
