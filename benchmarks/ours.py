@@ -10,7 +10,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.arithmetic import flops_per_example
 from benchmarks.cases import Case
 from benchmarks.timing import Measurement, measure, seconds
 from wfjax.experiment import blueprint
@@ -38,7 +37,7 @@ def step(case: Case, scratch: pathlib.Path) -> Measurement:
     found = measure(work, spec.train.batch_size)
     if jax.default_backend() != "cpu":
         found["peak_gb"] = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9
-    flops = flops_per_example(spec, on_cpu=jax.default_backend() == "cpu")
+    flops = blueprint.flops_per_example(spec, on_cpu=jax.default_backend() == "cpu")
     _publish(_saved(case), scratch)
     return found | {"flops": flops, "share_of_peak": found["rate"] * flops / _peak_flops()}
 

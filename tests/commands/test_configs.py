@@ -26,7 +26,11 @@ def test_every_demo_config_runs(name, tmp_path, capsys):
         "--config.data.end=2020-07-23",
         "--config.data.max_fire_tiles_per_date=2",
     ]
-    small = ["--config.train.steps=2", "--config.model.widths=4"]
+    small = [
+        "--config.train.steps=2",
+        "--config.model.widths=4",
+        f"--config.task.map_megapixels={int(name == 'ndws')}",
+    ]
     wfjax(f"--config=configs/{name}.py:demo", f"--workdir={tmp_path}", *TINY, *short, *small)
     results = cli.results(tmp_path)
     assert (

@@ -22,7 +22,7 @@ def test_a_sound_source_passes_in_a_few_requests(server, capsys):
 @pytest.mark.parametrize(
     ("bands", "message"),
     [
-        ({"NDVI": 5000.0}, "only -1 to 1 is possible"),
+        ({"NDVI": 5000.0}, "only -1 to 1 NDVI is possible"),
         ({"NDVI": 0.00005}, "Values are only"),
         ({"NDVI": np.nan}, "has no values"),
         ({"ndvi_v3": 0.5}, "has no band NDVI"),

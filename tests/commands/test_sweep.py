@@ -41,7 +41,7 @@ def test_only_validation_selects_and_only_the_selected_shows_test_scores(tmp_pat
         0.4,
         0.07071,
     )
-    assert "'=cmd" in sweep_table.as_csv(rows)
+    assert b"'=cmd" in sweep_table.as_csv(rows)
 
 
 @pytest.mark.slow

@@ -43,7 +43,7 @@ def stored(model, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "size"),
-    [({}, 8), ({"widths": (3, 3, 3), "skips": False}, 20), ({"days": 3}, 30)],
+    [({"widths": (12, 12)}, 8), ({"widths": (3, 3, 3), "skips": False}, 20), ({"days": 3}, 30)],
 )
 def test_windows_give_what_the_plain_network_gives_on_the_whole(options, size):
     model, days = FireModel(fire_model(CHANNELS, **options)), options.get("days")

@@ -55,7 +55,7 @@ def test_convolve(shape, size, stride, dilation):
         )
 
     ours = functools.partial(conv.convolve, stride=stride, dilation=dilation)
-    assert_same_values_and_gradients(ours, reference, *normal((*shape, 3), (size, size, 3, 4)))
+    assert_same_values_and_gradients(ours, reference, *normal((*shape, 9), (size, size, 9, 10)))
 
 
 def test_the_accelerators_upsampled_convolution():
@@ -66,14 +66,14 @@ def test_the_accelerators_upsampled_convolution():
     )
 
 
-@pytest.mark.parametrize("size", [1, 3])
-def test_a_joined_convolution_equals_upsampling_and_concatenating(size):
+@pytest.mark.parametrize(("size", "width"), [(1, 4), (3, 4), (3, 9)])
+def test_a_joined_convolution_equals_upsampling_and_concatenating(size, width):
     assert_same_values_and_gradients(
-        lambda x, coarse, kernel: conv.Conv(4, size).apply(
+        lambda x, coarse, kernel: conv.Conv(width, size).apply(
             {"params": {"kernel": kernel}}, x, coarse
         ),
         lambda x, coarse, kernel: plain(jnp.concatenate([doubled(coarse), x], -1), kernel),
-        *normal((2, 6, 10, 2), (2, 3, 5, 3), (size, size, 5, 4)),
+        *normal((2, 6, 10, 2), (2, 3, 5, 10), (size, size, 12, width)),
     )
 
 

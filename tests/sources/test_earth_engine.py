@@ -197,7 +197,7 @@ def test_a_changed_unit_stops_before_anything_is_cached(server, tmp_path):
     server.assets["NASA/VIIRS/002/VNP13A1"] = [
         stored_image(Catalogue.fine, scaled, stamp(day(-15)))
     ]
-    with pytest.raises(UserError, match=r"VNP13A1.*only -1 to 1 is possible.*data\.assets"):
+    with pytest.raises(UserError, match=r"VNP13A1.*only -1 to 1 NDVI is possible.*data\.assets"):
         read(opened(tmp_path))
     assert not entries(tmp_path)
     server.assets["MODIS/061/MOD13A1"] = server.assets["NASA/VIIRS/002/VNP13A1"]

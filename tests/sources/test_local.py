@@ -131,7 +131,7 @@ def test_slightly_negative_rain_is_zero_and_a_stray_value_is_missing(tmp_path):
         (table("band = 3"), "has bands 1 to 1"),
         (table('band = "tmax"'), "no band named"),
         (table('unit = "mm"'), "does not convert to degC"),
-        (table('unit = "K"'), "only -90 to 65 is possible. Set its unit"),
+        (table('unit = "K"'), "only -90 to 65 degC is possible. Set its unit"),
         (table('crs = "here"'), "give a code"),
         (table("window_days = 0"), "between 1 and 366"),
         (table(files="*.tif"), "two images"),

@@ -28,8 +28,9 @@ out = pathlib.Path(sys.argv[1])
 for name in sys.argv[2:]:
     step, arguments = call(name, **{"train.precision": "bfloat16"})
     (out / name).write_text(jax.export.export(step, platforms=["tpu"])(*arguments).mlir_module())
-small = {"model.backbone": "resnet_tiny", "model.decoder_width": 8, "train.batch_size": 56}
-flips = {"task.flips": True, "task.rotations": True, "model.widths": (4, 8), "train.batch_size": 56}
+small = {"model.backbone": "resnet_tiny", "model.decoder_width": 16, "train.batch_size": 56}
+flips = {"task.flips": True, "task.rotations": True}
+flips |= {"model.widths": (12, 16), "train.batch_size": 56}
 parts = flips | {"train.micro_batches": 7}
 for name, changes in (("forestnet", small), ("seq_unet", flips), ("daily_unet", parts)):
     step, arguments = call(name, **changes)
@@ -64,5 +65,6 @@ def test_no_batch_is_gathered_or_reshuffled_between_devices(programs, name):
 
 
 @pytest.mark.parametrize("name", ["forestnet", "seq_unet", "daily_unet"])
-def test_on_a_cpu_no_convolution_is_left_to_xla_and_its_slow_layouts(programs, name):
-    assert "dim_labels" not in (programs / f"compiled {name}").read_text()
+def test_on_a_cpu_no_convolution_is_in_a_slow_layout(programs, name):
+    layouts = re.findall(r"dim_labels=([\w>-]+)", (programs / f"compiled {name}").read_text())
+    assert set(layouts) <= {"b01f_01io->b01f"}

@@ -57,15 +57,18 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _describe_step(spec: Spec) -> None:
-    from wfjax.experiment.blueprint import step_call
+    import jax
+
+    from wfjax.experiment.blueprint import flops_per_example, step_call
 
     step, arguments = step_call(spec)
     compiled = step.lower(*arguments).compile()
-    memory, parts = compiled.memory_analysis(), spec.train.micro_batches
+    memory, rows = compiled.memory_analysis(), spec.train.batch_size / jax.device_count()
+    flops = rows * flops_per_example(spec, on_cpu=jax.default_backend() == "cpu")
     held = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
     say(
         f"Training step, on each device: {size_text(held + memory.temp_size_in_bytes)} of memory, "
-        f"{parts * compiled.cost_analysis()['flops'] / 1e9:,.1f} GFLOP"
+        f"{flops / 1e9:,.1f} GFLOP"
     )
 
 

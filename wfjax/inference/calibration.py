@@ -13,6 +13,7 @@ from wfjax.tasks.binary_scores import BIN_LOGITS, Histogram
 # Always positive, so that calibration never changes which place is the riskier.
 _SLOPES = (0.1, 5.0)
 _INTERCEPTS = (-250.0, 250.0)
+_BINS_JOINED = 32
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,18 +55,20 @@ def at_prevalence(counts: Histogram, fire_pixels: int, labelled_pixels: int) -> 
 
 
 def _fit(counts: Histogram) -> tuple[float, float]:
-    occupied = counts.any(axis=0)
-    logits, (negatives, positives) = BIN_LOGITS[occupied], counts[:, occupied]
-
-    def intercept_for(slope: float) -> float:
-        def excess(intercept: float) -> float:
-            return (negatives + positives) @ expit(slope * logits + intercept) - positives.sum()
-
-        return float(scipy.optimize.brentq(excess, *_INTERCEPTS))
+    # Coarser bins find the slope as well, and much sooner.
+    coarse = counts.reshape(2, -1, _BINS_JOINED).sum(axis=2)
+    logits = BIN_LOGITS.reshape(-1, _BINS_JOINED).mean(axis=1)
 
     def surprise(slope: float) -> float:
-        scaled = slope * logits + intercept_for(slope)
-        return -(positives @ log_expit(scaled) + negatives @ log_expit(-scaled))
+        scaled = slope * logits + _intercept(coarse, slope * logits)
+        return -(coarse[1] @ log_expit(scaled) + coarse[0] @ log_expit(-scaled))
 
     slope = float(scipy.optimize.minimize_scalar(surprise, bounds=_SLOPES, method="bounded").x)
-    return slope, intercept_for(slope)
+    return slope, _intercept(counts, slope * BIN_LOGITS)
+
+
+def _intercept(counts: Histogram, logits: np.ndarray) -> float:
+    pixels, fire = counts.sum(axis=0), counts[1].sum()
+    return float(
+        scipy.optimize.brentq(lambda b: (pixels * expit(logits + b)).sum() - fire, *_INTERCEPTS)
+    )

@@ -1,6 +1,7 @@
 """Convolutions. Every formulation that is chosen for speed is chosen here, and nowhere else."""
 
 import functools
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -11,12 +12,12 @@ from wfjax.models.cpu import shifts, winograd
 
 Image = Float[Array, "batch height width channels"]
 Kernel = Float[Array, "rows cols inputs outputs"]
-Taps = Float[Array, "size size channels"]
+Formulation = Callable[[Image, Kernel], Image]
 Padding = tuple[tuple[int, int], tuple[int, int]]
 
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
-# With no more than these, transforming the kernel costs what Winograd's method would save.
-_FEW_PIXELS = 128
+# With no more than these, rearranging costs what matrix products would save.
+_FEW_PIXELS, _FEW_CHANNELS = 128, 8
 
 
 def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Image:
@@ -28,20 +29,26 @@ def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Im
         return _convolve(x, kernel, _padding(len(kernel), dilation), stride, dilation)
 
     def by_products(x: Image, kernel: Kernel) -> Image:
-        pixels = x.size // x.shape[-1]
-        if (len(kernel), stride, dilation) == (3, 1, 1) and pixels > _FEW_PIXELS:
+        is_large = x.size // x.shape[-1] > _FEW_PIXELS and x.shape[-1] > _FEW_CHANNELS
+        if (len(kernel), stride, dilation) == (3, 1, 1) and is_large:
             return winograd.convolve(x, kernel)
         return shifts.convolve(x, kernel, stride, dilation)
 
-    return jax.lax.platform_dependent(x, kernel, cpu=by_products, default=native)
+    return _by_platform(x, kernel, by_products, native)
 
 
 def convolve_upsampled(x: Image, kernel: Kernel) -> Image:
     """`convolve(upsample(x), kernel)` for a 1 x 1 or 3 x 3 kernel, with at most 4/9 of the work."""
     if len(kernel) == 1:
         return upsample(convolve(x, kernel))
-    on_cpu = functools.partial(winograd.convolve, upsampled=True)
-    return jax.lax.platform_dependent(x, kernel, cpu=on_cpu, default=_upsampled_by_phases)
+    by_products = functools.partial(winograd.convolve, upsampled=True)
+    return _by_platform(x, kernel, by_products, _upsampled_by_phases)
+
+
+def _by_platform(x: Image, kernel: Kernel, on_cpu: Formulation, native: Formulation) -> Image:
+    if kernel.shape[-1] <= _FEW_CHANNELS:
+        return native(x, kernel)
+    return jax.lax.platform_dependent(x, kernel, cpu=on_cpu, default=native)
 
 
 def _upsampled_by_phases(x: Image, kernel: Kernel) -> Image:
