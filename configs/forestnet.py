@@ -9,7 +9,7 @@ PRETRAINED = {"model.fusion": False}
 SCENES = PRETRAINED | {"model.initial_weights": "", "pretraining": ""}
 CNN = SCENES | {"task.scene_augmentation": False}
 # Fine-tuning on the visible bands, sized for two cores. It is short because a thousand events are
-# soon overfitted, and only flips and turns because resampling blurs what tells the classes apart.
+# soon overfitted, and further augmentation did not help on validation.
 IMAGENET = SCENES | {
     "model.initial_weights": "imagenet",
     "model.decoder_width": 64,

@@ -15,6 +15,7 @@ from wfjax.reports.page import Picture
 from wfjax.reports.witness import Case
 
 _COLUMNS = 6
+_TITLE_LETTERS = 16
 
 
 def confusion(matrix: Sequence[Sequence[int]], classes: Sequence[str], split: str) -> Picture:
@@ -49,7 +50,7 @@ def driver_gallery(cases: Sequence[Case], classes: Sequence[str], caption: str) 
         below.imshow(_coloured(case.outputs.pixels.argmax(-1), np.where(region, 0.9, 0.25)))
         probabilities = softmax(case.outputs.region)
         true, predicted = (
-            classes[each][:18] for each in (case.example["label"], probabilities.argmax())
+            _short(classes[each]) for each in (case.example["label"], probabilities.argmax())
         )
         above.set_title(f"is {true}\n{probabilities.max():.0%} {predicted}", size=7)
     return Picture.of(figure, caption)
@@ -86,6 +87,10 @@ def _sheet(classes: Sequence[str], rows: Sequence[str], title_inches: float) -> 
     swatches = [Patch(color=colour) for colour in _coloured(np.arange(len(classes)), 1)]
     figure.legend(swatches, classes, loc="lower center", ncols=4, borderaxespad=0)
     return figure, grid
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _TITLE_LETTERS else f"{name[: _TITLE_LETTERS - 1]}…"
 
 
 def _coloured(classes: np.ndarray, opacity: Any) -> np.ndarray:

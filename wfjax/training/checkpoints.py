@@ -24,10 +24,30 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 
 _LATEST_KEPT = 2
+_RECORDS = ("_CHECKPOINT_METADATA", "metrics/metrics")
 
 
 def _score(metrics: Any) -> float:
     return -math.inf if metrics["score"] is None else float(metrics["score"])
+
+
+def _check_records(directory: epath.Path, writing: bool) -> None:
+    """Orbax cannot open a series in which any step's records are damaged."""
+    steps = [path for path in directory.glob("*") if path.name.isdigit()]
+    for step in steps:
+        try:
+            for record in filter(lambda path: path.exists(), (step / name for name in _RECORDS)):
+                files.read_json(record)
+        except UserError:
+            if not writing or not any(other.exists() for other in steps if other != step):
+                raise
+            _set_aside(step)
+
+
+def _set_aside(step: epath.Path) -> None:
+    kept = step.parent.parent / f"damaged_checkpoint_{step.name}_{uuid.uuid4().hex[:6]}"
+    step.rename(kept)
+    say(f"The checkpoint of step {step.name} is damaged, and is now in {kept}.")
 
 
 class Checkpoints:
@@ -35,6 +55,7 @@ class Checkpoints:
 
     def __init__(self, directory: epath.Path, *, writing: bool = False) -> None:
         """Only the writer may clear away what a killed save has left."""
+        hosts.on_leader(functools.partial(_check_records, directory, writing))
         policies = ocp.training.preservation_policies
         best = policies.BestN(get_metric_fn=_score, n=1, keep_checkpoints_without_metrics=False)
         self._checkpointer = ocp.training.Checkpointer(
@@ -94,17 +115,12 @@ class Checkpoints:
                     raise
                 continue
             for damaged in steps[: steps.index(step)]:
-                say(f"The checkpoint of step {damaged} is damaged. Going back to step {step}.")
-                hosts.on_leader(functools.partial(self._set_aside, damaged))
+                hosts.on_leader(
+                    functools.partial(_set_aside, self._checkpointer.directory / str(damaged))
+                )
                 self._checkpointer.reload()
             return state
         return None
-
-    def _set_aside(self, step: int) -> None:
-        directory = self._checkpointer.directory
-        (directory / str(step)).rename(
-            directory.parent / f"damaged_checkpoint_{step}_{uuid.uuid4().hex[:6]}"
-        )
 
     @contextlib.contextmanager
     def _saving(self) -> Iterator[None]:
