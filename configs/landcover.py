@@ -8,7 +8,13 @@ from wfjax.presets.base import with_variant
 DEMO = (
     forest.DEMO_DATA
     | forest.DEMO_NETWORK
-    | {"data.year": 2017, "data.event_size": 80, "data.max_tiles": 120, "train.steps": 80}
+    | {
+        "data.year": 2017,
+        "data.event_size": 80,
+        "data.max_tiles": 120,
+        "train.learning_rate": 0.02,
+        "train.steps": 160,
+    }
 )
 
 

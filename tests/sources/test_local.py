@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rasterio
 import scipy.io
+from affine import Affine
 
 from tests.support.rasters import FIRST_DAY, GRID, day, write_raster
 from wfjax.errors import UserError
@@ -187,3 +188,20 @@ def test_real_viirs_masks_keep_their_seven_fire_pixels(real_data, tmp_path):
     )
     assert np.sum(np.equal(masks, 1)) == 7
     assert np.isnan(masks[0][-1, 0])
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        Grid.north_up("+proj=sinu +R=6371007.181", -10_750_000, 4_400_000, 926.6, 240, 400),
+        Grid(LONLAT, Affine(0.01, 0, 237.5, 0, 0.01, 38), 120, 200),
+    ],
+    ids=["sinusoidal", "south up from 0 to 360"],
+)
+def test_a_file_on_an_odd_grid_lands_in_the_right_place(tmp_path, grid):
+    def field(grid):
+        longitude, latitude = grid.coordinates(*(np.indices(grid.shape) + 0.5), LONLAT)
+        return (10 * (longitude % 360 - 238) + 20 * (latitude - 38.5)).astype("f")
+
+    write_raster(tmp_path / "2020-07-01.tif", field(grid), grid)
+    np.testing.assert_allclose(read(tmp_path, table()), field(GRID), atol=0.02)
