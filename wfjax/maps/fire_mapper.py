@@ -20,6 +20,8 @@ _EARLIEST_INPUT = Date(1979, 1, 1)
 # Sources may hold forecasts.
 _FURTHEST_FORECAST = days(60)
 _WORLDWIDE_M = 12e6
+# The resampler keeps the geometry of recent areas, which for whole windows is a gigabyte.
+_BLOCK_SIZE = 384
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,7 +97,13 @@ class FireMapper:
         self.source.fetch(images, seen)
 
         def read(date: Date, window: Window) -> Inputs:
-            return reader.inputs(date, self.canvas.crop(window))
+            area, inputs = self.canvas.crop(window), {}
+            for block in area.blocks(_BLOCK_SIZE):
+                for name, values in reader.inputs(date, area.crop(block)).items():
+                    if name not in inputs:
+                        inputs[name] = np.empty((*values.shape[:-2], *area.shape), values.dtype)
+                    inputs[name][(..., *block.slices)] = values
+            return inputs
 
         jobs = ((date, pane) for date in dates for pane in panes)
         found = self.model.logits(jobs, self.canvas.shape, read)

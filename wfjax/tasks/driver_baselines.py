@@ -78,6 +78,8 @@ def fit(name: str, rows: Rows, seed: int) -> tuple[Any, dict[str, Any]]:
     # Candidates that do not converge, or want more neighbours than there are, simply lose.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
+        # scikit-learn 1.10 renames C, which Python 3.11's release does not know yet.
+        warnings.simplefilter("ignore", FutureWarning)
         search.fit(rows.features, rows.labels, groups=rows.events)
     return search.best_estimator_, {
         key.removeprefix("model__"): value for key, value in search.best_params_.items()
