@@ -46,7 +46,7 @@ def _network(case: Case, weights: Mapping[str, np.ndarray], shape: tuple[int, ..
     x = ops.reshape(inputs := keras.Input(shape), (-1, *shape[-3:]))
     x = conv("stem/second", act(conv("stem/first", x))) + conv("stem/shortcut", x)
     for level in levels:
-        skips.append(x[days - 1 :: days] if days > 1 else x)
+        skips.append(ops.reshape(x, (-1, days, *x.shape[1:]))[:, -1] if days > 1 else x)
         y = act(act(layers.MaxPool2D()(x)))
         x = conv(f"down{level}/second", y) + conv(f"down{level}/shortcut", x, 2)
     if days > 1:
