@@ -93,7 +93,7 @@ def _map_fire(model: "FireModel", args: argparse.Namespace, box: Box | None) -> 
     from wfjax.maps.fire_mapper import FireMapper
 
     out = MapFiles.named(files.absolute(args.out))
-    mapper = FireMapper.over(model, _open_source(model, args), box and box.as_grid())
+    mapper = FireMapper.over(model, _open_source(model, args), box.as_grid() if box else None)
     if args.date is None:
         raise UserError(f"Give --date. The latest that works is {mapper.latest_date()}.")
     dates = [

@@ -40,7 +40,7 @@ def start(coordinator: str | None, hosts: int | None, host_id: int | None) -> No
 def _has_tpu() -> bool:
     """From the hardware, since asking JAX would start its backend before the hosts have joined."""
     chips, _ = hardware_utils.num_available_tpu_chips_and_device_id()
-    return chips > 0 and jax.config.jax_platforms != "cpu"
+    return chips > 0 and jax.config.values["jax_platforms"] != "cpu"
 
 
 def is_leader() -> bool:

@@ -109,5 +109,5 @@ def _gaps(wanted: Window, held: Iterable[Window]) -> Sequence[Window]:
     return gaps
 
 
-def _leading_run(flags: np.ndarray) -> int:
+def _leading_run(flags: np.ndarray | np.bool_) -> int:
     return len(flags) if flags.all() else int(flags.argmin())
