@@ -110,4 +110,4 @@ def _gaps(wanted: Window, held: Iterable[Window]) -> Sequence[Window]:
 
 
 def _leading_run(flags: np.ndarray | np.bool_) -> int:
-    return len(flags) if flags.all() else int(flags.argmin())
+    return flags.size if flags.all() else int(flags.argmin())
