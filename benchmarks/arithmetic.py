@@ -4,7 +4,6 @@ usage: python -m benchmarks.arithmetic
 """
 
 import jax
-import jax.extend
 
 from wfjax.experiment import blueprint
 from wfjax.experiment.config import ConfigFile, resolve
@@ -21,7 +20,10 @@ def main() -> None:
     ]
     for name in (*WILDFIRE, "forestnet"):
         spec = resolve(ConfigFile.find(name).load(), {})
-        flops, cpu_flops = (blueprint.flops_per_example(spec, on_cpu) for on_cpu in (False, True))
+        step = blueprint.traced_step(spec)
+        flops, cpu_flops = (
+            blueprint.flops_per_example(spec, step, on_cpu) for on_cpu in (False, True)
+        )
         size = sum(each.nbytes for each in jax.tree.leaves(blueprint.stand_ins(spec)[1]))
         rates = (f"{peak / flops:,.0f}" for peak in _PEAK_FLOPS.values())
         rows.append(

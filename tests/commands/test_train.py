@@ -16,6 +16,8 @@ from tests.support import cli
 from tests.support.cli import TINY, refusal, wfjax
 from tests.support.datasets import examples
 from wfjax.datasets.stored import Dataset
+from wfjax.experiment.config import resolve
+from wfjax.experiment.run_folder import RunFolder
 
 SCORES = {
     "roc_auc",
@@ -205,6 +207,15 @@ def test_a_damaged_latest_checkpoint_falls_back_on_the_one_before(
     )
 
 
+def test_scoring_an_interrupted_run_does_not_make_it_finished(finished, tmp_path):
+    folder = RunFolder.at(shutil.copytree(finished, tmp_path / "run"))
+    spec = resolve(folder.read_record()["config"], {})
+    assert folder.is_finished(spec, 100)
+    log = folder.path / "metrics.jsonl"
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[:3]))
+    assert not folder.is_finished(spec, 100)
+
+
 def test_a_folder_in_use_is_refused(arguments, finished, capsys):
     with filelock.FileLock(finished / ".lock"):
         assert "Another run is using" in refusal(capsys, *arguments, f"--workdir={finished}")
@@ -271,6 +282,10 @@ def test_with_no_source_a_model_is_calibrated_on_tiles_until_evaluate_is_given_o
     assert library.load(tmp_path).calibration.fitted_on == "reweighted tiles"
     wfjax("evaluate", f"--workdir={tmp_path}", source, data_dir)
     assert library.load(tmp_path).calibration == library.load(finished).calibration
+
+    wfjax("evaluate", f"--workdir={tmp_path}", data_dir, "--config.task.map_megapixels=1")
+    assert library.load(tmp_path).calibration == library.load(finished).calibration
+    assert (tmp_path / "map.tif").exists() and "whole_maps" in results(tmp_path)["test"]
 
 
 @pytest.mark.slow

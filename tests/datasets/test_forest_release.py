@@ -7,6 +7,7 @@ import threading
 import numpy as np
 import PIL.Image
 import pytest
+import rasterio
 import shapely
 
 from tests.support.datasets import examples
@@ -132,6 +133,23 @@ def test_other_kinds_of_png_read_the_same(tmp_path, mode):
     np.testing.assert_array_equal(
         by_number(build(folder, tmp_path))[0]["inputs"]["composite"], np.dstack([grey] * 3)
     )
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+@pytest.mark.parametrize("bands", [1, 3, 4])
+def test_a_16_bit_png_is_scaled_or_refused_but_never_read_as_black(tmp_path, bands):
+    folder = write_release(tmp_path / "mine", counts=(2, 2, 0), auxiliary=False)
+    values = np.random.default_rng(0).integers(0, 256, (bands, 40, 40), np.uint16)
+
+    def read(stored):
+        path = folder / FIRST / "images/visible/composite.png"
+        with rasterio.open(path, "w", "PNG", 40, 40, bands, dtype="uint16") as file:
+            file.write(stored)
+        return by_number(build(folder, tmp_path))[0]["inputs"]["composite"]
+
+    np.testing.assert_array_equal(read(values * 257)[..., 0], values[0])
+    with pytest.raises(UserError, match=r"composite\.png has 16 bits.*Save it with 8"):
+        read(values)
 
 
 def cut_short(path):

@@ -28,10 +28,12 @@ STATISTICS: dict[str, Callable[[np.ndarray], Any]] = {
 
 @dataclasses.dataclass(frozen=True)
 class Chip:
-    """Attributes:
-    region: In pixel coordinates; None for an event that is only a point.
-    maps: Predictors with a value for each pixel.
-    values: Predictors with one value for the event.
+    """All that is known of the place around an event.
+
+    Attributes:
+        region: In pixel coordinates; None for an event that is only a point.
+        maps: Predictors with a value for each pixel.
+        values: Predictors with one value for the event.
     """
 
     composite: Rgb

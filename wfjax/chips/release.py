@@ -28,6 +28,8 @@ IMAGE_SCALE = "as in the release"
 
 _CLIMATE_VALUES = 84
 _MAX_IMAGE_SIDE = 2048
+# Of 255. Below it, a file holds 8 or 12 bits, or reflectance in ten-thousandths.
+_DIMMEST_16_BIT_PEAK = 16
 
 
 def layout_of(release: Release, events: Sequence[Event]) -> Layout:
@@ -162,11 +164,17 @@ def _image(release: Release, name: str) -> Rgb:
         image: PIL.Image.Image = PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
         if max(image.size) > _MAX_IMAGE_SIDE:
             raise ValueError(f"it is over {_MAX_IMAGE_SIDE} pixels a side")
-        if image.mode.startswith(
-            "I"
-        ):  # Pillow would clip 16-bit grey, though it scales 16-bit colour.
+        is_16_bit = ";16" in str(image.tile[0].args)
+        # Pillow would clip 16-bit grey, though it scales 16-bit colour.
+        if image.mode.startswith("I"):
             image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return np.asarray(image.convert("RGB"))
+        pixels = np.asarray(image.convert("RGB"))
+        require(
+            not is_16_bit or pixels.max() >= _DIMMEST_16_BIT_PEAK,
+            f"{release.describe(name)} has 16 bits, but no value above "
+            f"{256 * _DIMMEST_16_BIT_PEAK - 1:,}, and would look black. Save it with 8 bits.",
+        )
+        return pixels
 
     pixels: Rgb = _parsed(release, name, "a whole PNG image", decode)
     return pixels

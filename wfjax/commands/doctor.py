@@ -59,12 +59,12 @@ def run(args: argparse.Namespace) -> None:
 def _describe_step(spec: Spec) -> None:
     import jax
 
-    from wfjax.experiment.blueprint import flops_per_example, step_call
+    from wfjax.experiment.blueprint import flops_per_example, traced_step
 
-    step, arguments = step_call(spec)
-    compiled = step.lower(*arguments).compile()
+    step = traced_step(spec)
+    compiled = step.lower().compile()
     memory, rows = compiled.memory_analysis(), spec.train.batch_size / jax.device_count()
-    flops = rows * flops_per_example(spec, on_cpu=jax.default_backend() == "cpu")
+    flops = rows * flops_per_example(spec, step, on_cpu=jax.default_backend() == "cpu")
     held = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
     say(
         f"Training step, on each device: {size_text(held + memory.temp_size_in_bytes)} of memory, "

@@ -7,6 +7,8 @@ from etils import epath
 from wfjax.progress import table
 from wfjax.reports import tables
 
+GENERATED = "This comes from generated data. It says nothing about the real world."
+
 
 def describe(results: dict[str, Any], paths: dict[str, epath.Path]) -> str:
     splits = tables.held_out(results)
@@ -21,7 +23,5 @@ def describe(results: dict[str, Any], paths: dict[str, epath.Path]) -> str:
         if "whole_maps" in scores:
             lines.append(table(tables.whole_maps(splits)))
     if results["generated"]:
-        lines.append(
-            "These scores come from generated data. They say nothing about the real world."
-        )
+        lines.append(GENERATED)
     return "\n".join(lines + [f"{name}: {path}" for name, path in paths.items() if path.exists()])

@@ -71,12 +71,14 @@ FOR_TRAINING = Needs()
 
 @dataclasses.dataclass(frozen=True)
 class Event:
-    """Attributes:
-    origin: The file and row, for messages.
-    fine_label, merged_label: As written; either may be empty.
-    region: In longitude and latitude, if known.
-    folder: In a release, the folder of the event's files.
-    columns: The row as it was written, to pass on to a prediction's output.
+    """A place and a year, and perhaps a label and an outline.
+
+    Attributes:
+        origin: The file and row, for messages.
+        fine_label, merged_label: As written; either may be empty.
+        region: In longitude and latitude, if known.
+        folder: In a release, the folder of the event's files.
+        columns: The row as it was written, to pass on to a prediction's output.
     """
 
     origin: str

@@ -5,21 +5,17 @@ import dataclasses
 import os
 import pathlib
 import posixpath
-import tempfile
 import zipfile
 import zlib
 from typing import Any
 
-import requests
 import shapely
-from etils import epath
 
-from wfjax import files
 from wfjax.errors import UserError, require
+from wfjax.events.download import download
 from wfjax.events.event import FOR_TRAINING, Event, Needs
 from wfjax.events.pickles import read_region
 from wfjax.events.table import read_table
-from wfjax.progress import progress
 
 RELEASE_URL = "http://download.cs.stanford.edu/deep/ForestNetDataset.zip"
 REGION_FILE = "forest_loss_region.pkl"
@@ -42,7 +38,7 @@ class Release:
         self._address, self._downloads = address, downloads
         is_url = address.startswith(("http://", "https://"))
         self._path = (
-            _download(address, downloads)
+            download(address, downloads)
             if is_url
             else pathlib.Path(address).expanduser().absolute()
         )
@@ -146,37 +142,3 @@ def _files_under(folder: pathlib.Path) -> list[pathlib.Path]:
         for parent, _, names in os.walk(folder, followlinks=True)
         for name in names
     ]
-
-
-def _download(url: str, folder: pathlib.Path) -> pathlib.Path:
-    path = folder / f"forestnet_{files.digest(url)}.zip"
-    if path.exists():
-        return path
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with (
-            requests.get(url, stream=True, timeout=60) as response,
-            tempfile.TemporaryDirectory(dir=folder) as scratch,
-        ):
-            response.raise_for_status()
-            partial, size = (
-                pathlib.Path(scratch, path.name),
-                int(response.headers.get("Content-Length", 0)),
-            )
-            files.require_space(epath.Path(folder), size, "The download", "Use another --data_dir.")
-            with (
-                partial.open("wb") as file,
-                progress(None, "Downloading", "B", total=size, unit_scale=True) as bar,
-            ):
-                for piece in response.iter_content(1 << 20):
-                    bar.update(file.write(piece))
-            require(
-                zipfile.is_zipfile(partial),
-                f"{url} did not give a whole zip file. Check the address.",
-            )
-            partial.replace(path)
-    except requests.RequestException as error:
-        raise UserError(
-            f"Could not download {url} ({type(error).__name__}). Try again, or give a copy's path."
-        ) from None
-    return path

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import tensorflow_datasets as tfds
 
+from wfjax.chips.layout import STATISTICS
 from wfjax.datasets.stored import Dataset
 from wfjax.errors import require
 from wfjax.experiment.publication import publish
@@ -20,7 +21,6 @@ from wfjax.tasks import class_scores
 
 # A held-out region's vote is all but settled by this many of its pixels.
 _VOTING_PIXELS = 128
-_STATISTICS_PER_MAP = 4
 
 
 class _Split(NamedTuple):
@@ -46,7 +46,7 @@ class BaselineRun:
         settings = self._spec.model
         splits = {split: self._read(split, _VOTING_PIXELS) for split in self._scores}
         splits["train"] = self._read("train", settings.pixels_per_event)
-        visible = {"pixel": len(VISIBLE_BANDS), "region": _STATISTICS_PER_MAP * len(VISIBLE_BANDS)}
+        visible = {"pixel": len(VISIBLE_BANDS), "region": len(STATISTICS) * len(VISIBLE_BANDS)}
         has_auxiliary = len(self._dataset.metadata["predictors"]) > visible["region"]
         trials = list(
             itertools.product(
@@ -106,7 +106,7 @@ class BaselineRun:
         for example in examples.as_numpy_iterator():
             inputs, maps = example["inputs"], example["maps"]
             rows, cols = random.permutation(np.argwhere(inputs["region"]))[:pixels_per_event].T
-            values = inputs["predictors"][_STATISTICS_PER_MAP * (len(VISIBLE_BANDS) + len(maps)) :]
+            values = inputs["predictors"][len(STATISTICS) * (len(VISIBLE_BANDS) + len(maps)) :]
             pixels.append(
                 np.hstack(
                     [

@@ -1,11 +1,9 @@
 """A config's training step, from shapes alone, before any dataset is built."""
 
 import dataclasses
-import math
 from typing import Any
 
 import jax
-import jax.extend
 import numpy as np
 
 from wfjax.events.labels import PAPER_GROUPS
@@ -15,6 +13,7 @@ from wfjax.settings.forest import DriverTaskSettings
 from wfjax.settings.spec import Spec
 from wfjax.settings.wildfire import FireTaskSettings, WildfireSettings
 from wfjax.tasks.assembly import Metadata
+from wfjax.training.flops import product_flops
 
 Shapes = dict[str, Any]
 
@@ -41,6 +40,11 @@ def step_call(spec: Spec) -> tuple[Any, tuple[Any, ...]]:
         )
 
     return steps.main_call(jax.tree.map(batched, example | {"weight": np.float32(1)}))
+
+
+def traced_step(spec: Spec) -> jax.stages.Traced:
+    step, arguments = step_call(spec)
+    return step.trace(*arguments)
 
 
 def _channels(names: Any) -> list[dict[str, str]]:
@@ -90,36 +94,6 @@ def _forest(spec: Spec) -> tuple[Metadata, Shapes]:
     }, image | event
 
 
-def flops_per_example(spec: Spec, on_cpu: bool) -> float:
-    """In the step's matrix products and convolutions, as written for a CPU or an accelerator.
-
-    XLA's own count leaves out whatever it hands to a library.
-    """
-    step, arguments = step_call(spec)
-    part = _product_flops(step.trace(*arguments).jaxpr.jaxpr, on_cpu)
+def flops_per_example(spec: Spec, step: jax.stages.Traced, on_cpu: bool) -> float:
+    part = product_flops(step.jaxpr.jaxpr, on_cpu)
     return part * spec.train.micro_batches / spec.train.batch_size
-
-
-def _product_flops(jaxpr: Any, on_cpu: bool) -> float:
-    total = 0.0
-    for equation in jaxpr.eqns:
-        name, params, inner = (
-            equation.primitive.name,
-            equation.params,
-            list(jax.extend.core.jaxprs_in_params(equation.params)),
-        )
-        if name == "dot_general":
-            summed = math.prod(
-                equation.invars[0].aval.shape[axis] for axis in params["dimension_numbers"][0][0]
-            )
-            total += 2 * equation.outvars[0].aval.size * summed
-        elif name == "conv_general_dilated":
-            kernel = equation.invars[1].aval
-            summed = kernel.size / kernel.shape[params["dimension_numbers"].rhs_spec[0]]
-            holes = math.prod(params["lhs_dilation"])
-            total += 2 * equation.outvars[0].aval.size * summed / holes
-        elif params.get("branches_platforms"):
-            total += _product_flops(inner[0 if on_cpu else -1], on_cpu)
-        else:
-            total += params.get("length", 1) * sum(_product_flops(each, on_cpu) for each in inner)
-    return total

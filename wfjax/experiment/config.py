@@ -18,7 +18,7 @@ _PACKAGE = pathlib.Path(__file__).parents[1]
 _BUNDLED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
 
 # Its keys are the names of layers, which users may add to.
-_OPEN_TABLE = "data.assets."
+ASSETS_PREFIX = "data.assets."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +72,7 @@ def resolve(config: Mapping[str, Any], overrides: Mapping[str, Any]) -> Spec:
         {key: each for key, each in config.items() if key != "sweep"}
     ).as_dict()
     for key in overrides:
-        if not key.startswith(_OPEN_TABLE):
+        if not key.startswith(ASSETS_PREFIX):
             choose(flatten(complete), key, "config key")
     return Spec.from_dict(overridden(complete, overrides)).check()
 

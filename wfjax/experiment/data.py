@@ -10,7 +10,7 @@ from wfjax.datasets.stored import Dataset
 from wfjax.errors import UserError, require
 from wfjax.progress import say
 from wfjax.settings.spec import Spec
-from wfjax.sources import DEMO, EARTH_ENGINE_PREFIX
+from wfjax.sources import is_raster_source
 from wfjax.training import hosts
 
 
@@ -53,7 +53,7 @@ def locate(
             "`settings` in its metadata.json, or give the source that it was built from.",
         )
         return Located(dataset)
-    rebuilt = spec.events or spec.source == DEMO or spec.source.startswith(EARTH_ENGINE_PREFIX)
+    rebuilt = spec.events or is_raster_source(spec.source)
     builder = BUILDERS[_builder_names(spec)[-1 if rebuilt else 0]].from_spec(spec, data_dir)
     return Located(Dataset(builder.data_path), builder)
 

@@ -25,43 +25,52 @@ def deploy(
     if not isinstance(saved.spec.task, FireTaskSettings):
         saved.write(folder.model)
         return {}
-    if kept := _earlier_calibration(saved, folder):
-        return kept.map_scores
-    for stale in MapFiles.named(folder.map):
-        stale.unlink(missing_ok=True)
-    # Mapping takes a while and needs the source, so a usable model is saved before it.
-    saved = dataclasses.replace(saved, calibration=_on_tiles(saved, validation["histogram"]))
-    saved.write(folder.model)
-    spec = saved.spec
+    spec, earlier = saved.spec, _calibrated_on_maps(saved, folder)
     is_mappable = isinstance(spec.data, WildfireSettings) and is_raster_source(spec.source)
-    if not (is_mappable and spec.task.map_megapixels):
-        return {}
+    wants_maps = is_mappable and spec.task.map_megapixels > 0
+    if earlier is None:
+        for stale in MapFiles.named(folder.map):
+            stale.unlink(missing_ok=True)
+        # Mapping takes a while and needs the source, so a usable model is saved before it.
+        saved = dataclasses.replace(saved, calibration=_on_tiles(saved, validation["histogram"]))
+        saved.write(folder.model)
+    if wants_maps and not (earlier and earlier.spec.task == spec.task):
+        return _scores(_map(saved, folder, data_dir) or earlier)
+    return _scores(earlier)
 
+
+def _scores(saved: SavedModel | None) -> dict[str, Any]:
+    return saved.calibration.map_scores if saved and saved.calibration else {}
+
+
+def _map(saved: SavedModel, folder: RunFolder, data_dir: str | None) -> SavedModel | None:
+    """Calibrates on whole maps and saves the result, unless their dates have no fire."""
+    spec = saved.spec
     source = open_source(spec.source, data_dir=data_dir, **spec.data.source_options)
     model = FireModel(saved)
     mapper = FireMapper.over(model, source, training_grid(model))
     calibration = whole_map_scores.calibrate(mapper, spec.task.map_megapixels)
     if calibration is None:
-        return {}
+        return None
     model.calibration = calibration
     if fire_pixels := calibration.map_scores["test"]["fire_pixels_by_date"]:
         date = Date.fromisoformat(max(fire_pixels, key=fire_pixels.get))
         write_map(mapper, Period(date, date), MapFiles.named(folder.map))
-    dataclasses.replace(saved, calibration=calibration).write(folder.model)
-    return calibration.map_scores
+    saved = dataclasses.replace(saved, calibration=calibration)
+    saved.write(folder.model)
+    return saved
 
 
-def _earlier_calibration(saved: SavedModel, folder: RunFolder) -> Calibration | None:
-    """One on whole maps, of these very weights. It may no longer be possible to repeat it."""
+def _calibrated_on_maps(saved: SavedModel, folder: RunFolder) -> SavedModel | None:
+    """These very weights, as saved earlier. Their source may no longer be at hand."""
     try:
         earlier = SavedModel.read(folder.model)
     except NewerFormatError:
         raise
     except (UserError, FileNotFoundError):
         return None
-    calibration = earlier.calibration
-    is_same = earlier.weights == saved.weights and earlier.spec.task == saved.spec.task
-    return calibration if is_same and calibration and calibration.fitted_on == "maps" else None
+    is_on_maps = earlier.calibration and earlier.calibration.fitted_on == "maps"
+    return earlier if is_on_maps and earlier.weights == saved.weights else None
 
 
 def _on_tiles(saved: SavedModel, counts: Histogram) -> Calibration:

@@ -127,12 +127,15 @@ class RunFolder:
         return name if has_outputs else ""
 
     def is_finished(self, spec: Spec, training_examples: int) -> bool:
-        """Whether there are results, of a run as long as `spec` asks for."""
-        if not self.results.exists():
-            return False
-        done = Spec.from_dict(self.read_record()["config"]).train
-        return (
-            done.resolved(training_examples).steps == spec.train.resolved(training_examples).steps
+        """Whether there are results, of a run as long as `spec` asks for.
+
+        `evaluate` writes results for an interrupted run too, so the log has the last word.
+        """
+        from wfjax.training.writers import read_metrics
+
+        steps = spec.train.resolved(training_examples).steps
+        return self.results.exists() and all(
+            row["step"] == steps for row in read_metrics(self.path)[-1:]
         )
 
     def check_resumable(self, spec: Spec, dataset_name: str | None = None) -> None:

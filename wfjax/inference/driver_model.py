@@ -26,10 +26,12 @@ _CROPS_PER_CPU, _CROPS_PER_ACCELERATOR = 8, 32
 
 
 class DriverModel(Network):
-    """Attributes:
-    classes: In the order of the probabilities.
-    predictors: The names of the values that fusion takes; none without it.
-    image_scale: What an image's 0 to 255 stand for.
+    """Images and regions in, the probability of each driver out.
+
+    Attributes:
+        classes: In the order of the probabilities.
+        predictors: The names of the values that fusion takes; none without it.
+        image_scale: What an image's 0 to 255 stand for.
     """
 
     def __init__(self, saved: SavedModel) -> None:

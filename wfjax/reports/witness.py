@@ -28,9 +28,11 @@ class Case(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Attributes:
-    block: What the example shares its luck with, such as its week; None if nothing.
-    ranks: For each gallery that may show the example, its claim to a place.
+    """What a judge makes of one example.
+
+    Attributes:
+        block: What the example shares its luck with, such as its week; None if nothing.
+        ranks: For each gallery that may show the example, its claim to a place.
     """
 
     block: Hashable
