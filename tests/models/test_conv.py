@@ -58,6 +58,12 @@ def test_convolve(shape, size, stride, dilation):
     assert_same_values_and_gradients(ours, reference, *normal((*shape, 9), (size, size, 9, 10)))
 
 
+@pytest.mark.parametrize("channels", [9, 33])
+def test_without_gradients_a_convolution_has_the_same_values(channels):
+    x, kernel = normal((2, 12, 9, channels), (3, 3, channels, 10))
+    np.testing.assert_allclose(jax.jit(conv.convolve)(x, kernel), plain(x, kernel), atol=1e-3)
+
+
 def test_the_accelerators_upsampled_convolution():
     assert_same_values_and_gradients(
         conv._upsampled_by_phases,
@@ -78,9 +84,10 @@ def test_a_joined_convolution_equals_upsampling_and_concatenating(size, width):
 
 
 @pytest.mark.parametrize(
-    ("size", "stride", "dilation"), [(3, 1, 1), (5, 2, 1), (3, 2, 1), (5, 1, 2)]
+    ("size", "stride", "dilation", "height"),
+    [(3, 1, 1, 11), (5, 2, 1, 20), (3, 2, 1, 17), (5, 1, 2, 8)],
 )
-def test_depthwise_equals_a_grouped_convolution(size, stride, dilation):
+def test_depthwise_equals_a_grouped_convolution(size, stride, dilation, height):
     def grouped(x, kernel):
         padding, layout = [(dilation * (size // 2),) * 2] * 2, ("NHWC", "HWIO", "NHWC")
         return jax.lax.conv_general_dilated(
@@ -88,7 +95,7 @@ def test_depthwise_equals_a_grouped_convolution(size, stride, dilation):
         )
 
     ours = functools.partial(conv.convolve_depthwise, stride=stride, dilation=dilation)
-    assert_same_values_and_gradients(ours, grouped, *normal((2, 8, 7, 4), (size, size, 1, 4)))
+    assert_same_values_and_gradients(ours, grouped, *normal((2, height, 7, 4), (size, size, 1, 4)))
 
 
 def test_a_tpu_gets_the_grouped_convolution_in_both_directions():

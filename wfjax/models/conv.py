@@ -18,6 +18,7 @@ Padding = tuple[tuple[int, int], tuple[int, int]]
 _LAYOUT = ("NHWC", "HWIO", "NHWC")
 # With no more than these, rearranging costs what matrix products would save.
 _FEW_PIXELS, _FEW_CHANNELS = 128, 8
+_NARROW_CHANNELS = 32
 
 
 def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Image:
@@ -31,10 +32,19 @@ def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Im
     def by_products(x: Image, kernel: Kernel) -> Image:
         is_large = x.size // x.shape[-1] > _FEW_PIXELS and x.shape[-1] > _FEW_CHANNELS
         if (len(kernel), stride, dilation) == (3, 1, 1) and is_large:
-            return winograd.convolve(x, kernel)
+            return (_narrow if x.shape[-1] <= _NARROW_CHANNELS else winograd.convolve)(x, kernel)
         return shifts.convolve(x, kernel, stride, dilation)
 
     return _by_platform(x, kernel, by_products, native)
+
+
+@jax.custom_vjp
+def _narrow(x: Image, kernel: Kernel) -> Image:
+    """With few inputs, Winograd's transforms pay only if the gradients are wanted too."""
+    return _convolve(x, kernel, _padding(3, 1))
+
+
+_narrow.defvjp(functools.partial(jax.vjp, winograd.convolve), lambda backward, g: backward(g))
 
 
 def convolve_upsampled(x: Image, kernel: Kernel) -> Image:
@@ -133,11 +143,16 @@ class Conv(nn.Module):
     use_bias: bool = False
 
     @nn.compact
+    def weights(self, inputs: int) -> tuple[Kernel, Float[Array, " outputs"] | None]:
+        shape = (self.size, self.size, inputs, self.features)
+        kernel = self.param("kernel", nn.initializers.glorot_uniform(), shape)
+        bias = self.param("bias", nn.initializers.zeros, shape[-1:]) if self.use_bias else None
+        return kernel, bias
+
     def __call__(self, x: Image | None, coarse: Image | None = None) -> Image:
         """Convolves `concatenate([upsample(coarse), x])` without forming it. Either may be None."""
         coarse_inputs, inputs = (0 if part is None else part.shape[-1] for part in (coarse, x))
-        shape = (self.size, self.size, coarse_inputs + inputs, self.features)
-        kernel = self.param("kernel", nn.initializers.glorot_uniform(), shape)
+        kernel, bias = self.weights(coarse_inputs + inputs)
         terms = []
         if coarse is not None:
             terms.append(
@@ -146,10 +161,8 @@ class Conv(nn.Module):
         if x is not None:
             own = kernel[:, :, coarse_inputs:].astype(x.dtype)
             terms.append(convolve(x, own, self.stride, self.dilation))
-        if self.use_bias:
-            terms.append(
-                self.param("bias", nn.initializers.zeros, shape[-1:]).astype(terms[0].dtype)
-            )
+        if bias is not None:
+            terms.append(bias.astype(terms[0].dtype))
         return functools.reduce(jnp.add, terms)
 
 

@@ -10,6 +10,8 @@ from jaxtyping import Array, Float
 Image = Float[Array, "batch height width channels"]
 Taps = Float[Array, "size size channels"]
 
+_MAX_BANDS = 8
+
 
 def convolve(x: Image, kernel: Array, stride: int, dilation: int) -> Image:
     """One matrix product, of every patch with the kernel."""
@@ -64,14 +66,21 @@ def _depthwise_backward(
     spread = jax.lax.pad(cotangent, jnp.zeros((), x.dtype), ((0, 0, 0), *ends, (0, 0, 0)))
     x_gradient = depthwise(spread, taps[::-1, ::-1], 1, dilation)
 
-    padded = _padded(x, len(taps), dilation)
+    padded, height = _padded(x, len(taps), dilation), cotangent.shape[1]
+    rows = min(height // bands for bands in range(1, _MAX_BANDS + 1) if height % bands == 0)
+    band_shape = (len(x), (rows - 1) * stride + 1, *x.shape[2:])
 
     def tap_gradient(tap: Array) -> Array:
         top, left = (dilation * each for each in jnp.divmod(tap, len(taps)))
-        seen = jax.lax.dynamic_slice(
-            padded, (0, top, left, 0), x.shape, allow_negative_indices=False
-        )
-        return (seen[:, ::stride, ::stride] * cotangent).sum((0, 1, 2))
+
+        def band(row: int) -> Array:
+            corner = (0, top + row * stride, left, 0)
+            seen = jax.lax.dynamic_slice(padded, corner, band_shape, allow_negative_indices=False)
+            return seen[:, ::stride, ::stride] * cotangent[:, row : row + rows]
+
+        # XLA writes out whatever it is to sum. Bands that are added up first are much less.
+        folded = functools.reduce(jnp.add, map(band, range(0, height, rows)))
+        return jax.lax.optimization_barrier(folded).sum((0, 1, 2))
 
     return x_gradient, jax.lax.map(tap_gradient, jnp.arange(len(taps) ** 2)).reshape(taps.shape)
 

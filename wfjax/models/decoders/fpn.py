@@ -4,8 +4,9 @@ import math
 from typing import ClassVar
 
 import flax.linen as nn
+import jax.numpy as jnp
 
-from wfjax.models.conv import Conv, Image, resize, upsample
+from wfjax.models.conv import Conv, Image, convolve, convolve_upsampled, resize, upsample
 from wfjax.models.normalization import GroupNorm
 
 
@@ -17,13 +18,39 @@ class FeaturePyramid(nn.Module):
 
     @nn.compact
     def __call__(self, features: list[Image], train: bool) -> Image:
+        _, finest, *coarser = features
         pyramid, branches = None, []
-        for halvings, x in reversed(list(enumerate(features[1:]))):
-            lateral = Conv(2 * self.width, 1, use_bias=True, name=f"lateral{halvings}")(x)
+        for halvings, x in reversed(list(enumerate(coarser, 1))):
+            lateral = self._lateral(halvings)(x)
             y = pyramid = lateral if pyramid is None else lateral + upsample(pyramid)
-            for step in range(max(halvings, 1)):
-                y = Conv(self.width, name=f"conv{halvings}_{step}")(y)
-                y = nn.relu(GroupNorm(math.gcd(self.width, 32), name=f"norm{halvings}_{step}")(y))
-                y = resize(y, 2 * y.shape[1], 2 * y.shape[2]) if halvings else y
+            for step in range(halvings):
+                y = self._activate(
+                    Conv(self.width, name=f"conv{halvings}_{step}")(y), halvings, step
+                )
+                y = resize(y, 2 * y.shape[1], 2 * y.shape[2])
             branches.append(y)
-        return sum(branches[1:], start=branches[0])
+        assert pyramid is not None
+        return sum(branches, start=self._activate(self._finest_level(finest, pyramid), 0, 0))
+
+    def _lateral(self, halvings: int) -> Conv:
+        return Conv(2 * self.width, 1, use_bias=True, name=f"lateral{halvings}")
+
+    def _activate(self, x: Image, halvings: int, step: int) -> Image:
+        return nn.relu(GroupNorm(math.gcd(self.width, 32), name=f"norm{halvings}_{step}")(x))
+
+    def _finest_level(self, x: Image, above: Image) -> Image:
+        """`conv(lateral(x) + upsample(above))`, the largest convolution of the network.
+
+        All of it is linear. So where `x` has few features, the two kernels are multiplied first,
+        the bias becomes the weight of a plane of ones, and the wide sum is never formed.
+        """
+        lateral, conv = self._lateral(0), Conv(self.width, name="conv0_0")
+        if 2 * x.shape[-1] > self.width:
+            return conv(lateral(x) + upsample(above))
+        (widening, bias), (kernel, _) = lateral.weights(x.shape[-1]), conv.weights(above.shape[-1])
+        ones = jnp.ones((1, *x.shape[1:3], 1), x.dtype)
+        return (
+            convolve(x, (widening[0, 0] @ kernel).astype(x.dtype))
+            + convolve(ones, (bias @ kernel)[:, :, None].astype(x.dtype))
+            + convolve_upsampled(above, kernel.astype(x.dtype))
+        )
