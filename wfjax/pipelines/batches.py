@@ -29,6 +29,10 @@ class Pipeline:
     host: int = 0
     hosts: int = 1
     micro_batches: int = 1
+    # Tracing a pipeline takes as long as scoring a small split.
+    _evaluations: dict[tuple[str, int | None], tf.data.Dataset] = dataclasses.field(
+        default_factory=dict, init=False
+    )
 
     @property
     def _rows(self) -> int:
@@ -46,22 +50,29 @@ class Pipeline:
             seed = tf.stack([tf.constant(self.seed, tf.int64), step * self.batch_size + row])
             return self.decode(record, seed) | {"weight": 1.0}
 
-        return self._batches(records.enumerate(), decode, self._rows)
+        return self._read(_batched(records.enumerate(), decode, self._rows))
 
     def evaluation(self, split: str, limit: int | None = None) -> Iterator[Examples]:
         """Each example of a split once, or the first `limit`. Padding has `weight` 0.
 
         All hosts get the same number of full batches, even a host with no examples of its own.
         """
+        if (split, limit) not in self._evaluations:
+            self._evaluations[split, limit] = self._evaluation(split, limit)
+        return self._read(self._evaluations[split, limit])
+
+    def _evaluation(self, split: str, limit: int | None) -> tf.data.Dataset:
         lengths = self.dataset.info.splits[split].shard_lengths
         examples = min(sum(lengths), limit or sum(lengths))
         rows = self._rows // self.micro_batches
         share = -(-examples // (rows * self.hosts)) * rows
         own = pieces_between(lengths, self.host * share, min((self.host + 1) * share, examples))
         records = self._records(split, own, [0, len(own.row)]).map(lambda record: (record, 1.0))
-        filler = self._records(split, pieces_between(lengths, 0, 1), [0, 1]).cache()
-        padding = filler.repeat().map(lambda record: (record, 0.0))
-        return self._batches(
+        first = self._records(split, pieces_between(lengths, 0, 1), [0, 1])
+        padding = first.flat_map(
+            lambda record: tf.data.Dataset.from_tensors((record, 0.0)).repeat()
+        )
+        return _batched(
             records.concatenate(padding).take(share),
             lambda record, weight: self.decode(record, None) | {"weight": weight},
             rows,
@@ -86,15 +97,16 @@ class Pipeline:
             deterministic=True,
         )
 
-    def _batches(
-        self, items: tf.data.Dataset, decode: Callable[..., Examples], rows: int
-    ) -> Iterator[Examples]:
-        examples = items.map(decode, num_parallel_calls=tf.data.AUTOTUNE)
-        batches = examples.batch(rows, drop_remainder=True)
+    def _read(self, batches: tf.data.Dataset) -> Iterator[Examples]:
         try:
-            yield from batches.prefetch(_PREFETCH_BATCHES).as_numpy_iterator()
+            yield from batches.as_numpy_iterator()
         except (tf.errors.DataLossError, tf.errors.NotFoundError) as error:
             raise UserError(
                 f"A shard of {self.dataset.path} is damaged or missing. Delete that folder and "
                 "build the dataset again."
             ) from error
+
+
+def _batched(items: tf.data.Dataset, decode: Callable[..., Examples], rows: int) -> tf.data.Dataset:
+    examples = items.map(decode, num_parallel_calls=tf.data.AUTOTUNE)
+    return examples.batch(rows, drop_remainder=True).prefetch(_PREFETCH_BATCHES)

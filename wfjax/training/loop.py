@@ -148,10 +148,10 @@ class Loop:
         steps, variables = self.steps, state.predicting
         batches = steps.mesh.prefetch(self.batches.evaluation("validation"))
         first = next(batches)
-        picture = steps.picture(steps.predict(variables, first), first)
-        counts = total(
-            steps.evaluate(variables, each) for each in itertools.chain([first], batches)
-        )
+        outputs = steps.predict(variables, first)
+        picture = steps.picture(outputs, first)
+        others = (steps.evaluate(variables, each) for each in batches)
+        counts = total(itertools.chain([steps.count(outputs, first)], others))
         if not math.isfinite(loss := mean_loss(counts)):
             raise self._diverged(step)
         writer.write_picture(step, "validation/predictions", np.asarray(picture))
