@@ -266,6 +266,7 @@ py_library(
     srcs = glob(["wfjax/experiment/**/*.py"]),
     deps = [
         ":base",
+        ":chips",
         ":datasets",
         ":events",
         ":geo",
@@ -334,6 +335,7 @@ py_library(
     testonly = True,
     srcs = glob(["tests/**/*.py"]),
     deps = [
+        ":benchmarks_lib",
         ":cli",
         "@pypi//google_crc32c",
         "@pypi//pytest",

@@ -14,6 +14,23 @@ from benchmarks.cases import MAIN, OTHER, Case
 from wfjax.progress import table
 
 _NEEDS = {"PyTorch": "torch", "smp": "segmentation_models_pytorch", "Keras": "tensorflow"}
+_COLUMNS = (
+    ("", "name", "s"),
+    ("JAX", "jax", "s"),
+    ("unit", "unit", "s"),
+    ("wfjax", "wfjax", ".4g"),
+    ("peer", "peer", ".4g"),
+    ("", "peer_name", "s"),
+    ("ratio", "ratio", ".2f"),
+    ("steady", "steady_ratio", ".2f"),
+    ("GB", "peak_gb", ".1f"),
+    ("peer GB", "peer_gb", ".1f"),
+    ("compile s", "compile_s", ".0f"),
+    ("of peak", "share_of_peak", ".0%"),
+    ("in products", "matrix_time_share", ".0%"),
+    ("of peak", "matrix_share_of_peak", ".0%"),
+    ("rest, of bandwidth", "other_share_of_bandwidth", ".0%"),
+)
 
 
 def main() -> None:
@@ -32,20 +49,7 @@ def main() -> None:
             rows += _compare(case, args.peers, [sys.executable, *args.python])
             if args.json:
                 args.json.write_text(json.dumps(rows, indent=2))
-    header = [
-        "",
-        "JAX",
-        "unit",
-        "wfjax",
-        "peer",
-        "",
-        "ratio",
-        "GB",
-        "peer GB",
-        "compile s",
-        "of peak",
-    ]
-    print(table([header, *map(_cells, rows)]))
+    print(table([[title for title, _, _ in _COLUMNS], *map(_cells, rows)]))
 
 
 def _compare(case: Case, peer_pattern: str, pythons: list[str]) -> list[dict[str, Any]]:
@@ -76,6 +80,9 @@ def _compare(case: Case, peer_pattern: str, pythons: list[str]) -> list[dict[str
                     "peer": best and peers[best]["rate"],
                     "peer_name": best,
                     "ratio": best and ours["rate"] / peers[best]["rate"],
+                    "steady_ratio": ours["steady_rate"] / peers[best]["rate"]
+                    if best and "steady_rate" in ours
+                    else None,
                     "measurements": {"wfjax": ours} | peers,
                 }
             )
@@ -94,18 +101,10 @@ def _measure(python: str, case: Case, contestant: str, scratch: str) -> dict[str
 
 def _cells(row: dict[str, Any]) -> list[str]:
     ours, theirs = (row["measurements"].get(name, {}) for name in ("wfjax", row["peer_name"]))
-    cells = [
-        *((row["name"], "s"), (ours["jax"], "s"), (row["unit"], "s")),
-        *(
-            (row["wfjax"], ".4g"),
-            (row["peer"], ".4g"),
-            (row["peer_name"], "s"),
-            (row["ratio"], ".2f"),
-        ),
-        *((ours["peak_gb"], ".1f"), (theirs.get("peak_gb"), ".1f")),
-        *((ours.get("compile_s"), ".0f"), (ours.get("share_of_peak"), ".0%")),
+    values = row | ours | {"peer_gb": theirs.get("peak_gb")}
+    return [
+        "-" if values.get(key) is None else format(values[key], form) for _, key, form in _COLUMNS
     ]
-    return ["-" if value is None else format(value, form) for value, form in cells]
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from wfjax.settings.spec import Spec
 
 TORCH = ("PyTorch", "PyTorch compiled")
 SMP = ("smp", "smp compiled")
+_PAPER_CHIPS: dict[str, object] = {"data.image_size": 332, "task.crop_size": 160}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,6 +85,7 @@ MAIN = (
     _step("forestnet:cnn", 16),
     _pipeline("daily_unet"),
     _pipeline("seq_unet"),
+    Case("input forestnet", "pipeline", "forestnet:demo", _PAPER_CHIPS, "examples/s", ()),
     _map(2048),
     _drivers(500),
     _train(400),

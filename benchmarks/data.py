@@ -25,7 +25,8 @@ _PEER_SHARDS = 8
 
 
 def _built(case: Case, scratch: pathlib.Path) -> tuple[Spec, Dataset]:
-    spec = resolve(ConfigFile.find(case.config).load(), case.overrides | _SEASON)
+    source = {} if case.spec.source else _SEASON
+    spec = resolve(ConfigFile.find(case.config).load(), case.overrides | source)
     with contextlib.redirect_stdout(io.StringIO()):
         return spec, data.locate(spec, str(scratch), []).built()
 

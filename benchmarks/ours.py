@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from benchmarks.cases import Case
-from benchmarks.timing import Measurement, measure, seconds
+from benchmarks.roofline import peak_flops, profile
+from benchmarks.timing import Measurement, measure
 from wfjax.experiment import blueprint
 from wfjax.experiment.assembly import make_steps
 from wfjax.geo.layers import LAYERS
@@ -34,12 +35,14 @@ def step(case: Case, scratch: pathlib.Path) -> Measurement:
         state, report = steps.train(state, batch)
         jax.block_until_ready(report)
 
-    found = measure(work, spec.train.batch_size)
+    found = measure(work, spec.train.batch_size) | profile(work)
     if jax.default_backend() != "cpu":
         found["peak_gb"] = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9
-    flops = blueprint.flops_per_example(spec, on_cpu=jax.default_backend() == "cpu")
+    function, arguments = steps.main_call(batch)
+    on_cpu = jax.default_backend() == "cpu"
+    flops = blueprint.flops_per_example(spec, function.trace(*arguments), on_cpu)
     _publish(_saved(case), scratch)
-    return found | {"flops": flops, "share_of_peak": found["rate"] * flops / _peak_flops()}
+    return found | {"flops": flops, "share_of_peak": found["rate"] * flops / peak_flops()}
 
 
 def fire_map(case: Case, scratch: pathlib.Path) -> Measurement:
@@ -48,9 +51,8 @@ def fire_map(case: Case, scratch: pathlib.Path) -> Measurement:
         each.name: np.full((case.size,) * 2, LAYERS[each.name].high / 2, np.float32)
         for each in model.channels
     }
-    found = measure(
-        lambda: model.predict(inputs), case.size**2 / 1e6, warm_up=lambda: model.predict(inputs)
-    )
+    work = functools.partial(model.predict, inputs)
+    found = measure(work, case.size**2 / 1e6, warm_up=work) | profile(work)
     _publish(saved, scratch)
     return found
 
@@ -59,11 +61,8 @@ def drivers(case: Case, scratch: pathlib.Path) -> Measurement:
     model = DriverModel(saved := _saved(case))
     images = _RANDOM.integers(0, 4, (case.size, model.crop_size, model.crop_size, 3), np.uint8)
     regions = np.ones(images.shape[:-1], bool)
-    found = measure(
-        lambda: model.predict(images, regions),
-        case.size,
-        lambda: model.predict(images[:8], regions[:8]),
-    )
+    work = functools.partial(model.predict, images, regions)
+    found = measure(work, case.size, lambda: model.predict(images[:8], regions[:8])) | profile(work)
     _publish(saved, scratch)
     return found
 
@@ -106,11 +105,3 @@ def _publish(saved: SavedModel, scratch: pathlib.Path) -> None:
         y = jax.jit(apply)(saved.variables, x)
     np.savez(scratch / "weights.npz", **flax.traverse_util.flatten_dict(saved.variables, sep="/"))
     np.savez(scratch / "sample.npz", x=x, y=y)
-
-
-def _peak_flops() -> float:
-    """Of a large matrix product on all devices, in the type that training uses."""
-    side, dtype = (2048, jnp.float32) if jax.default_backend() == "cpu" else (8192, jnp.bfloat16)
-    matrix, product = jnp.ones((side, side), dtype), jax.jit(jnp.matmul)
-    best_s = min(seconds(lambda: product(matrix, matrix).block_until_ready()) for _ in range(6))
-    return jax.device_count() * 2 * side**3 / best_s
