@@ -12,8 +12,8 @@ CNN = SCENES | {"task.scene_augmentation": False}
 # soon overfitted, and further augmentation did not help on validation.
 IMAGENET = SCENES | {
     "model.initial_weights": "imagenet",
-    "model.decoder_width": 64,
     "model.test_flips": True,
+    "model.test_transpose": True,
     "task.loss": "cross_entropy",
     "task.class_balance": 0.5,
     **{f"task.{name}": 0.0 for name in ("affine", "salt_and_pepper", "cloud", "haze", "fog")},

@@ -12,8 +12,10 @@ DEMO = (
         "data.year": 2017,
         "data.event_size": 80,
         "data.max_tiles": 120,
-        "train.learning_rate": 0.02,
-        "train.steps": 160,
+        "model.dropout_rate": 0.0,
+        "train.learning_rate": 0.01,
+        "train.steps": 320,
+        "train.evaluate_every_steps": 80,
     }
 )
 

@@ -1,3 +1,4 @@
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -52,6 +53,13 @@ def test_the_class_is_the_regions_mean_logit_and_flips_make_it_symmetric():
     np.testing.assert_allclose(flipped.pixels[:, ::-1], found.pixels, atol=1e-5)
 
 
+def test_with_the_transpose_too_a_quarter_turn_turns_the_logits():
+    image = np.random.default_rng(1).normal(size=(1, 32, 40, 3))
+    model = Segmenter(3, "resnet_tiny", "fpn", 8, test_flips=True, test_transpose=True)
+    _, found, turned = outputs_of(model, image, np.rot90(image, axes=(1, 2)))
+    np.testing.assert_allclose(turned, np.rot90(found, axes=(1, 2)), atol=1e-4)
+
+
 def test_fusion_is_three_dense_layers_on_logits_and_predictors():
     given = inputs()
     params, found = outputs_of(
@@ -67,3 +75,48 @@ def test_fusion_is_three_dense_layers_on_logits_and_predictors():
             f"fusion{layer}"
         ]["bias"]
     np.testing.assert_allclose(found.region, x, atol=1e-4)
+
+
+@pytest.mark.parametrize("finest", [5, 9], ids=["kernels multiplied", "as defined"])
+def test_the_pyramid_is_the_papers_in_values_and_gradients(finest):
+    def plain(x, own):
+        layout = ("NHWC", "HWIO", "NHWC")
+        return jax.lax.conv_general_dilated(
+            x, own["kernel"], (1, 1), "SAME", dimension_numbers=layout
+        ) + own.get("bias", 0)
+
+    def doubled(x, method):
+        return jax.image.resize(x, (len(x), 2 * x.shape[1], 2 * x.shape[2], x.shape[3]), method)
+
+    def reference(params, features):
+        total, pyramid = 0, None
+        for level in (3, 2, 1, 0):
+            lateral = plain(features[level + 1], params[f"lateral{level}"])
+            y = pyramid = lateral if pyramid is None else lateral + doubled(pyramid, "nearest")
+            for step in range(max(level, 1)):
+                y = plain(y, params[f"conv{level}_{step}"])
+                y = nn.GroupNorm(4, epsilon=1e-5).apply(
+                    {"params": params[f"norm{level}_{step}"]}, y
+                )
+                y = doubled(nn.relu(y), "bilinear") if level else nn.relu(y)
+            total += y
+        return total
+
+    random, pyramid = np.random.default_rng(0), DECODERS["fpn"](12)
+    features = [
+        random.standard_normal((2, 32 >> level, 48 >> level, channels), "f")
+        for level, channels in enumerate((1, finest, 6, 7, 8))
+    ]
+    shapes = jax.eval_shape(lambda: pyramid.init(KEY, features, False))["params"]
+    params = jax.tree.map(lambda each: random.normal(0, 0.3, each.shape).astype("f"), shapes)
+
+    def outcome(function):
+        def with_gradients(*arguments):
+            value, backward = jax.vjp(function, *arguments)
+            return value, backward(jnp.cos(jnp.arange(value.size, dtype="f")).reshape(value.shape))
+
+        return jax.tree.leaves(jax.jit(with_gradients)(params, features))
+
+    ours = outcome(lambda params, features: pyramid.apply({"params": params}, features, False))
+    for found, expected in zip(ours, outcome(reference), strict=True):
+        np.testing.assert_allclose(found, expected, atol=2e-4 * np.abs(expected).max())

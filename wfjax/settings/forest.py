@@ -117,6 +117,7 @@ class SegmenterSettings:
     decoder_width: int = 128
     dropout_rate: float = 0.2
     test_flips: bool = False
+    test_transpose: bool = False
     initial_weights: str = ""
 
     def __post_init__(self) -> None:

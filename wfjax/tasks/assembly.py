@@ -62,6 +62,7 @@ def _segmenter(model: SegmenterSettings, classes: int, dtype: DTypeLike) -> Segm
         model.decoder_width,
         model.dropout_rate,
         model.test_flips,
+        model.test_transpose,
         dtype,
     )
 
