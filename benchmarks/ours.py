@@ -97,6 +97,8 @@ def _saved(case: Case) -> SavedModel:
 
 def _publish(saved: SavedModel, scratch: pathlib.Path) -> None:
     """The weights, one input and its output, for each peer to check itself against."""
+    if (scratch / "sample.npz").exists():
+        return
     module, task = assemble(saved.spec, saved.metadata, jnp.float32)
     inputs = jax.eval_shape(task.prepare, _batch(blueprint.stand_ins(saved.spec)[1], 1)).inputs
     x = _RANDOM.standard_normal(getattr(inputs, "image", inputs).shape, np.float32)
