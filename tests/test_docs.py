@@ -87,6 +87,6 @@ def test_the_prediction_page_runs_as_written(tmp_path, monkeypatch, capsys):
 
     # The demo's pre-training and its full model both learn.
     forest = tmp_path / "runs/forestnet_demo"
-    assert results(forest / "pretraining")["test"]["loss"] < 0.5  # The classes' shares give 0.7.
+    assert results(forest / "pretraining")["test"]["macro_f1"] > 0.6
     assert results(forest)["generated"] and results(forest)["test"]["macro_f1"] > 0.7
     assert "fusion2" in state(forest)["variables"]["params"]
