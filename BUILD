@@ -331,14 +331,23 @@ py_library(
 )
 
 py_library(
+    name = "test_support",
+    testonly = True,
+    srcs = glob(["tests/support/**/*.py"]),
+    deps = [
+        ":cli",
+        "@pypi//google_crc32c",
+        "@pypi//pytest",
+    ],
+)
+
+py_library(
     name = "tests_lib",
     testonly = True,
     srcs = glob(["tests/**/*.py"]),
     deps = [
         ":benchmarks_lib",
-        ":cli",
-        "@pypi//google_crc32c",
-        "@pypi//pytest",
+        ":test_support",
         "@pypi//pytest_xdist",
         "@pypi//rio_cogeo",
     ],
@@ -350,7 +359,7 @@ py_library(
     srcs = glob(["benchmarks/*.py"]),
     deps = [
         ":cli",
-        ":tests_lib",
+        ":test_support",
         "@pypi//keras",
     ],
 )

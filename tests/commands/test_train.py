@@ -285,7 +285,7 @@ def test_with_no_source_a_model_is_calibrated_on_tiles_until_evaluate_is_given_o
 
     wfjax("evaluate", f"--workdir={tmp_path}", data_dir, "--config.task.map_megapixels=1")
     assert library.load(tmp_path).calibration == library.load(finished).calibration
-    assert (tmp_path / "map.tif").exists() and "whole_maps" in results(tmp_path)["test"]
+    assert (tmp_path / "map.tif").exists() and "whole_maps" in cli.results(tmp_path)["test"]
 
 
 @pytest.mark.slow
