@@ -161,10 +161,11 @@ def _scene_date(file: str, description: str) -> Date:
 
 def _image(release: Release, name: str) -> Rgb:
     def decode(content: bytes) -> Rgb:
-        image: PIL.Image.Image = PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
+        file = PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
+        image: PIL.Image.Image = file
         if max(image.size) > _MAX_IMAGE_SIDE:
             raise ValueError(f"it is over {_MAX_IMAGE_SIDE} pixels a side")
-        is_16_bit = ";16" in str(image.tile[0].args)
+        is_16_bit = ";16" in str(file.tile[0].args)
         # Pillow would clip 16-bit grey, though it scales 16-bit colour.
         if image.mode.startswith("I"):
             image = PIL.Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

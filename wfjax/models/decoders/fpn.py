@@ -48,6 +48,7 @@ class FeaturePyramid(nn.Module):
         if 2 * x.shape[-1] > self.width:
             return conv(lateral(x) + upsample(above))
         (widening, bias), (kernel, _) = lateral.weights(x.shape[-1]), conv.weights(above.shape[-1])
+        assert bias is not None
         ones = jnp.ones((1, *x.shape[1:3], 1), x.dtype)
         return (
             convolve(x, (widening[0, 0] @ kernel).astype(x.dtype))
