@@ -50,11 +50,14 @@ def test_evaluation_takes_the_centre_of_the_closest_scene_or_else_the_composite(
     assert sorted(scenes) == [0, 1, 2] and sorted(images[:, 0, 0, 2]) == [0, 100, 200]
 
 
-def test_a_region_away_from_the_centre_is_still_scored(tmp_path):
+def test_a_region_away_from_the_centre_is_still_scored_and_trained_on(tmp_path):
     dataset = build(tmp_path / "release", shapely.box(0, 36, 3, 40))
     assert (
         joined(pipeline(dataset).evaluation("validation"), "region").sum(axis=(1, 2)) == 12
     ).all()
+    crops = list(pipeline(dataset, affine=0).training(range(10)))
+    assert joined(crops, "region").any(axis=(1, 2)).all()
+    np.testing.assert_array_equal(joined(crops, "image")[..., 0] > 0, joined(crops, "region"))
 
 
 @pytest.mark.parametrize(("scene_augmentation", "blues"), [(False, {0}), (True, {0, 100, 200})])

@@ -91,9 +91,10 @@ def _crop(
         )
 
     if seed is None:
-        return plain(_evaluation_corner(mask != blank, size, slack))
+        return plain(_moved_onto(mask != blank, slack // 2, size))
     chance, down, across, *shape = tf.unstack(tf.random.stateless_uniform([6], seed))
-    corner = tf.cast(tf.stack([down, across]) * tf.cast(slack + 1, tf.float32), tf.int32)
+    drawn = tf.cast(tf.stack([down, across]) * tf.cast(slack + 1, tf.float32), tf.int32)
+    corner = _moved_onto(mask != blank, drawn, size)
     transform = _affine(tf.cast(corner, tf.float32), size, *shape)
 
     def warped() -> tuple[tf.Tensor, tf.Tensor]:
@@ -116,15 +117,16 @@ def _crop(
     return tf.ensure_shape(cropped, (size, size, 3)), cropped_mask
 
 
-def _evaluation_corner(marked: tf.Tensor, size: int, slack: tf.Tensor) -> tf.Tensor:
-    """The centre crop; if that misses every marked pixel, a crop around the nearest one."""
-    centre = slack // 2
-    corners = tf.concat(
-        [tf.cast(tf.where(marked), tf.int32) - size // 2, [centre + 10 * slack]], axis=0
-    )
-    nearest = corners[tf.argmin(tf.reduce_max(tf.abs(corners - centre), axis=1))]
-    holds_any = tf.reduce_any(tf.slice(marked, centre, [size, size]))
-    return tf.where(holds_any, centre, tf.clip_by_value(nearest, 0, slack))
+def _moved_onto(marked: tf.Tensor, corner: tf.Tensor, size: int) -> tf.Tensor:
+    """The same corner or, if its crop misses every marked pixel, one around the nearest."""
+
+    def nearest() -> tf.Tensor:
+        corners = tf.cast(tf.where(marked), tf.int32) - size // 2
+        found = corners[tf.argmin(tf.reduce_max(tf.abs(corners - corner), axis=1))]
+        return tf.clip_by_value(found, 0, tf.shape(marked) - size)
+
+    misses = tf.reduce_any(marked) & ~tf.reduce_any(tf.slice(marked, corner, [size, size]))
+    return tf.cond(misses, nearest, lambda: corner)
 
 
 def _affine(
