@@ -216,6 +216,14 @@ def test_scoring_an_interrupted_run_does_not_make_it_finished(finished, tmp_path
     assert not folder.is_finished(spec, 100)
 
 
+def test_without_its_log_a_run_is_as_long_as_its_record_says(finished, tmp_path):
+    folder = RunFolder.at(shutil.copytree(finished, tmp_path / "run"))
+    (folder.path / "metrics.jsonl").unlink()
+    config = folder.read_record()["config"]
+    assert folder.is_finished(resolve(config, {}), 100)
+    assert not folder.is_finished(resolve(config, {"train.steps": "12"}), 100)
+
+
 def test_a_folder_in_use_is_refused(arguments, finished, capsys):
     with filelock.FileLock(finished / ".lock"):
         assert "Another run is using" in refusal(capsys, *arguments, f"--workdir={finished}")

@@ -25,22 +25,23 @@ def deploy(
     if not isinstance(saved.spec.task, FireTaskSettings):
         saved.write(folder.model)
         return {}
-    spec, earlier = saved.spec, _calibrated_on_maps(saved, folder)
-    is_mappable = isinstance(spec.data, WildfireSettings) and is_raster_source(spec.source)
-    wants_maps = is_mappable and spec.task.map_megapixels > 0
-    if earlier is None:
+    spec, kept = saved.spec, _calibrated_on_maps(saved, folder)
+    if kept and kept.spec.task == spec.task:
+        return _scores(kept)
+    if not kept:
+        # Mapping takes a while and needs the source, so a usable model is saved before it.
+        kept = dataclasses.replace(saved, calibration=_on_tiles(saved, validation["histogram"]))
         for stale in MapFiles.named(folder.map):
             stale.unlink(missing_ok=True)
-        # Mapping takes a while and needs the source, so a usable model is saved before it.
-        saved = dataclasses.replace(saved, calibration=_on_tiles(saved, validation["histogram"]))
-        saved.write(folder.model)
-    if wants_maps and not (earlier and earlier.spec.task == spec.task):
-        return _scores(_map(saved, folder, data_dir) or earlier)
-    return _scores(earlier)
+        kept.write(folder.model)
+    is_mappable = isinstance(spec.data, WildfireSettings) and is_raster_source(spec.source)
+    if is_mappable and spec.task.map_megapixels > 0:
+        kept = _map(dataclasses.replace(kept, spec=spec), folder, data_dir) or kept
+    return _scores(kept)
 
 
-def _scores(saved: SavedModel | None) -> dict[str, Any]:
-    return saved.calibration.map_scores if saved and saved.calibration else {}
+def _scores(saved: SavedModel) -> dict[str, Any]:
+    return saved.calibration.map_scores if saved.calibration else {}
 
 
 def _map(saved: SavedModel, folder: RunFolder, data_dir: str | None) -> SavedModel | None:

@@ -129,19 +129,26 @@ class RunFolder:
     def is_finished(self, spec: Spec, training_examples: int) -> bool:
         """Whether there are results, of a run as long as `spec` asks for.
 
-        `evaluate` writes results for an interrupted run too, so the log has the last word.
+        `evaluate` writes results for an interrupted run too, so the log has the last word. With no
+        log, as for the baselines, the recorded config has.
         """
         from wfjax.training.writers import read_metrics
 
-        steps = spec.train.resolved(training_examples).steps
-        return self.results.exists() and all(
-            row["step"] == steps for row in read_metrics(self.path)[-1:]
-        )
+        def length(of: Spec) -> int:
+            return of.train.resolved(training_examples).steps
+
+        if not self.results.exists():
+            return False
+        log = read_metrics(self.path)
+        return length(spec) == (log[-1]["step"] if log else length(self._recorded_spec()))
+
+    def _recorded_spec(self) -> Spec:
+        return Spec.from_dict(self.read_record()["config"])
 
     def check_resumable(self, spec: Spec, dataset_name: str | None = None) -> None:
         if not (started := self.started_dataset()):
             return
-        old = flatten(Spec.from_dict(self.read_record()["config"]).as_dict()) | {"dataset": started}
+        old = flatten(self._recorded_spec().as_dict()) | {"dataset": started}
         new = flatten(spec.as_dict()) | {"dataset": dataset_name or started}
         changes = [
             f"\n  {key}: {old.get(key, 'unset')} there, {new.get(key, 'unset')} now"
