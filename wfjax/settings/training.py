@@ -21,6 +21,8 @@ class TrainSettings:
     weight_decay: float = 0.0
     average_decay: float = 0.0
     frozen: tuple[str, ...] = ()
+    slowed: tuple[str, ...] = ()
+    slowdown: float = 3.0
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     evaluate_every_steps: int = 0
     log_every_steps: int = 50
@@ -33,6 +35,7 @@ class TrainSettings:
             "epochs": (1, 100_000),
             "steps": (0, MAX_STEPS),
             "learning_rate": (0, float("inf")),
+            "slowdown": (1, 1_000_000),
             "weight_decay": (0, 100),
             "average_decay": (0, 0.99999),
             "evaluate_every_steps": (0, MAX_STEPS),

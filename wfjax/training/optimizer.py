@@ -1,6 +1,6 @@
 """Adam, and its learning rate over a run."""
 
-import functools
+import operator
 from typing import Any
 
 import flax.traverse_util
@@ -28,18 +28,43 @@ def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
         weight_decay=settings.weight_decay,
         mask=lambda params: jax.tree.map(lambda array: array.ndim > 1, params),
     )
+
+    def roles(params: Any) -> Any:
+        ranks = _ranks(params, settings.frozen, "train.frozen")
+        return jax.tree.map(lambda rank: "frozen" if rank else "trained", ranks)
+
+    def divisors(params: Any) -> Any:
+        ranks = _ranks(params, settings.slowed, "train.slowed")
+        return jax.tree.map(lambda rank: settings.slowdown**rank, ranks)
+
     # The compiler drops the gradients of frozen parameters, since nothing reads them.
-    return optax.partition(
-        {"trained": adam, "frozen": optax.set_to_zero()}, functools.partial(_roles, settings.frozen)
-    )
+    optimizer = optax.partition({"trained": adam, "frozen": optax.set_to_zero()}, roles)
+
+    def init(params: Any) -> Any:
+        divisors(params)  # Refuses a mistyped prefix before the run has written anything.
+        return optimizer.init(params)
+
+    def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
+        """Scaling Adam's update is the same as scaling its rate, and needs no state."""
+        updates, state = optimizer.update(gradients, state, params)
+        return jax.tree.map(operator.truediv, updates, divisors(params)), state
+
+    return optax.GradientTransformation(init, update)
 
 
-def _roles(prefixes: tuple[str, ...], params: Any) -> Any:
+def _ranks(params: Any, prefixes: tuple[str, ...], setting: str) -> Any:
+    """For each parameter, the number of the first prefix that fits its path, from 1, or else 0."""
     paths = flax.traverse_util.path_aware_map(lambda keys, _: "/".join(map(str, keys)), params)
     for prefix in prefixes:
         found = any(path.startswith(prefix) for path in jax.tree.leaves(paths))
         example = jax.tree.leaves(paths)[0]
         require(
-            found, f"No parameter's path starts with {prefix}, of train.frozen. One is {example}."
+            found,
+            f"No parameter's path starts with {prefix}, of {setting}. One is {example}. "
+            f"Correct the prefix, or clear it with --config.{setting}=",
         )
-    return jax.tree.map(lambda path: "frozen" if path.startswith(prefixes) else "trained", paths)
+
+    def rank(path: str) -> int:
+        return next((n for n, prefix in enumerate(prefixes, 1) if path.startswith(prefix)), 0)
+
+    return jax.tree.map(rank, paths)
