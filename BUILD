@@ -344,7 +344,10 @@ py_library(
 py_library(
     name = "tests_lib",
     testonly = True,
-    srcs = glob(["tests/**/*.py"]),
+    srcs = glob(
+        ["tests/**/*.py"],
+        exclude = ["tests/support/**/*.py"],
+    ),
     deps = [
         ":benchmarks_lib",
         ":test_support",

@@ -23,8 +23,9 @@ def targets():
     def rule(name, **fields):
         found[f":{name}"] = collections.defaultdict(list, fields)
 
-    def glob(patterns):
-        return [path.relative_to(ROOT).as_posix() for each in patterns for path in ROOT.glob(each)]
+    def glob(patterns, exclude=()):
+        paths = {path.relative_to(ROOT).as_posix() for each in patterns for path in ROOT.glob(each)}
+        return sorted(paths - set(exclude and glob(exclude)))
 
     names = dict.fromkeys(("py_library", "py_binary", "py_test", "filegroup"), rule)
     names |= dict.fromkeys(("load", "package"), lambda *_, **__: None)

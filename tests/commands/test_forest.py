@@ -34,7 +34,6 @@ def release(tmp_path_factory):
         (":sda", True, "", False),
         (":pt", True, "runs/landcover", False),
         ("", True, "runs/landcover", True),
-        (":imagenet", True, "imagenet", False),
     ],
 )
 def test_variants_are_the_rows_of_table_2(variant, scenes, weights, fusion):
@@ -95,6 +94,27 @@ def test_a_local_timm_file_starts_the_backbone_and_frozen_parts_stay(release, tm
         < np.abs(backbone["layer1.0"]["bn1"]["scale"] - stored["layer1.0.bn1.weight"]).max()
         < 0.01
     )
+
+
+@pytest.mark.slow
+def test_the_laptop_recipe_fine_tunes_imagenet_weights_slowly_and_predicts(release, tmp_path):
+    from wfjax.models.backbones import timm_weights
+
+    flags = [*TINY[1:], "--config.model.test_transpose=false", "--config.train.slowdown=30"]
+    wfjax("--config=forestnet:imagenet", f"--source={release}", f"--workdir={tmp_path}", *flags)
+    stored = safetensors.numpy.load_file(timm_weights.download("convnext_tiny"))
+    segmenter = state(tmp_path)["variables"]["params"]["segmenter"]
+    found = segmenter["backbone"]["stages.2.blocks.0"]["mlp.fc1"]["kernel"][0, 0]
+    moved = np.abs(found.T - stored["stages.2.blocks.0.mlp.fc1.weight"]).max()
+    np.testing.assert_array_equal(
+        segmenter["backbone"]["stem.0"]["kernel"], stored["stem.0.weight"].transpose(2, 3, 1, 0)
+    )
+    assert np.abs(segmenter["head"]["kernel"]).max() < 0.1
+    assert 0 < moved < 1e-5 < np.abs(segmenter["head"]["bias"]).max()
+    probabilities = library.load(tmp_path).predict(
+        np.full((40, 40, 3), 60, np.uint8), np.ones((40, 40), bool)
+    )
+    assert probabilities.sum() == pytest.approx(1)
 
 
 @pytest.mark.slow

@@ -5,34 +5,13 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from tests.support.reference import assert_same_values_and_gradients, doubled, plain
 from wfjax.models import conv
-
-
-def plain(x, kernel):
-    return jax.lax.conv_general_dilated(
-        x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
-    )
-
-
-def doubled(x):
-    return jax.image.resize(x, (len(x), 2 * x.shape[1], 2 * x.shape[2], x.shape[3]), "nearest")
 
 
 def normal(*shapes):
     random = np.random.default_rng(0)
     return [random.normal(size=shape).astype(np.float32) for shape in shapes]
-
-
-def assert_same_values_and_gradients(ours, reference, *arguments):
-    def with_gradients(function):
-        def both(*arguments):
-            value, backward = jax.vjp(function, *arguments)
-            return value, *backward(jnp.cos(jnp.arange(value.size, dtype="f")).reshape(value.shape))
-
-        return jax.jit(both)(*arguments)
-
-    for found, expected in zip(with_gradients(ours), with_gradients(reference), strict=True):
-        np.testing.assert_allclose(found, expected, atol=2e-5 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize(
@@ -48,14 +27,22 @@ def assert_same_values_and_gradients(ours, reference, *arguments):
     ],
 )
 def test_convolve(shape, size, stride, dilation):
-    def reference(x, kernel):
-        padding, layout = [(dilation * (size // 2),) * 2] * 2, ("NHWC", "HWIO", "NHWC")
-        return jax.lax.conv_general_dilated(
-            x, kernel, (stride,) * 2, padding, None, (dilation,) * 2, layout
-        )
-
+    reference = functools.partial(plain, stride=stride, dilation=dilation)
     ours = functools.partial(conv.convolve, stride=stride, dilation=dilation)
     assert_same_values_and_gradients(ours, reference, *normal((*shape, 9), (size, size, 9, 10)))
+
+
+@pytest.mark.parametrize(("size", "stride"), [(4, 4), (2, 2), (2, 1)])
+def test_an_even_kernel_divides_the_size_by_its_stride(size, stride):
+    def reference(x, kernel):
+        padded = jnp.pad(x, ((0, 0), (0, size), (0, size), (0, 0)))
+        return sum(
+            padded[:, row : row + 8 : stride, col : col + 12 : stride] @ kernel[row, col]
+            for row, col in np.ndindex(size, size)
+        )
+
+    ours = functools.partial(conv.convolve, stride=stride)
+    assert_same_values_and_gradients(ours, reference, *normal((2, 8, 12, 3), (size, size, 3, 10)))
 
 
 @pytest.mark.parametrize("channels", [9, 33])
@@ -88,12 +75,7 @@ def test_a_joined_convolution_equals_upsampling_and_concatenating(size, width):
     [(3, 1, 1, 11), (5, 2, 1, 20), (3, 2, 1, 17), (5, 1, 2, 8)],
 )
 def test_depthwise_equals_a_grouped_convolution(size, stride, dilation, height):
-    def grouped(x, kernel):
-        padding, layout = [(dilation * (size // 2),) * 2] * 2, ("NHWC", "HWIO", "NHWC")
-        return jax.lax.conv_general_dilated(
-            x, kernel, (stride,) * 2, padding, None, (dilation,) * 2, layout, 4
-        )
-
+    grouped = functools.partial(plain, stride=stride, dilation=dilation, groups=4)
     ours = functools.partial(conv.convolve_depthwise, stride=stride, dilation=dilation)
     assert_same_values_and_gradients(ours, grouped, *normal((2, height, 7, 4), (size, size, 1, 4)))
 

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from tests.support.reference import plain
 from wfjax.models.encoder_decoder import EncoderDecoder
 from wfjax.settings.wildfire import WIDTH_SCHEMES
 
@@ -35,10 +36,7 @@ def test_the_unet_equals_the_plain_architecture():
 
     def reference(params, x):
         def conv(block, name, x, stride=1):
-            kernel, layout = params[block][name]["kernel"], ("NHWC", "HWIO", "NHWC")
-            return jax.lax.conv_general_dilated(
-                x, kernel, (stride,) * 2, "SAME", dimension_numbers=layout
-            )
+            return plain(x, params[block][name]["kernel"], stride)
 
         def act(x):
             return jnp.where(x > 0, x, 0.3 * x)

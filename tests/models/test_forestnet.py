@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from tests.support.reference import assert_same_values_and_gradients, doubled, plain
 from wfjax.models.decoders import DECODERS
 from wfjax.models.forestnet import DriverInputs, ForestNet
 from wfjax.models.segmenter import Segmenter
@@ -12,7 +13,9 @@ KEY = jax.random.key(0)
 
 
 @pytest.mark.parametrize("decoder", DECODERS)
-@pytest.mark.parametrize("backbone", ["efficientnet_b0", "resnet18", "densenet121"])
+@pytest.mark.parametrize(
+    "backbone", ["efficientnet_b0", "resnet18", "densenet121", "convnext_tiny"]
+)
 def test_any_decoder_goes_with_any_backbone_at_any_size(backbone, decoder):
     model = Segmenter(4, backbone, decoder, dtype=jnp.bfloat16)
     logits, variables = jax.eval_shape(model.init_with_output, KEY, jnp.zeros((2, 70, 100, 3)))
@@ -28,6 +31,26 @@ def outputs_of(model, *batches):
         lambda each: np.abs(each) + 0.1, variables["batch_stats"]
     )
     return variables["params"], *map(jax.jit(lambda each: model.apply(variables, each)), batches)
+
+
+def test_a_huge_offset_in_one_of_convnexts_channels_does_not_reach_the_decoder():
+    model, image = Segmenter(3, "convnext_tiny", "fpn", 8), inputs().image.astype("f")
+    seen = []
+
+    def raised(call, arguments, options, context):
+        if context.module.name == "backbone":
+            return [
+                jnp.tile(x.mean(-1, keepdims=True), 4).at[..., 0].add(100)
+                for x in (image[:, ::step, ::step] for step in (2, 4, 8, 16, 32))
+            ]
+        if context.module.name == "decoder" and context.method_name == "__call__":
+            seen.extend(arguments[0])
+        return call(*arguments, **options)
+
+    with nn.intercept_methods(raised):
+        model.init(KEY, image, train=True)
+    np.testing.assert_allclose(seen[1].mean((0, 1, 2)), 0, atol=0.01)
+    np.testing.assert_allclose(seen[1].std((0, 1, 2)), 1, atol=0.01)
 
 
 def inputs():
@@ -60,6 +83,15 @@ def test_with_the_transpose_too_a_quarter_turn_turns_the_logits():
     np.testing.assert_allclose(turned, np.rot90(found, axes=(1, 2)), atol=1e-4)
 
 
+def test_eight_symmetries_need_little_more_memory_than_one():
+    def working_bytes(**symmetries):
+        model, image = Segmenter(3, "resnet_tiny", "fpn", 32, **symmetries), np.ones((8, 64, 64, 3))
+        lowered = jax.jit(model.apply).lower(jax.eval_shape(model.init, KEY, image), image)
+        return lowered.compile().memory_analysis().temp_size_in_bytes
+
+    assert working_bytes(test_flips=True, test_transpose=True) < 2 * working_bytes()
+
+
 def test_fusion_is_three_dense_layers_on_logits_and_predictors():
     given = inputs()
     params, found = outputs_of(
@@ -77,32 +109,30 @@ def test_fusion_is_three_dense_layers_on_logits_and_predictors():
     np.testing.assert_allclose(found.region, x, atol=1e-4)
 
 
-@pytest.mark.parametrize("finest", [5, 9], ids=["kernels multiplied", "as defined"])
-def test_the_pyramid_is_the_papers_in_values_and_gradients(finest):
-    def plain(x, own):
-        layout = ("NHWC", "HWIO", "NHWC")
-        return jax.lax.conv_general_dilated(
-            x, own["kernel"], (1, 1), "SAME", dimension_numbers=layout
-        ) + own.get("bias", 0)
-
-    def doubled(x, method):
-        return jax.image.resize(x, (len(x), 2 * x.shape[1], 2 * x.shape[2], x.shape[3]), method)
+@pytest.mark.parametrize(
+    ("name", "groups", "finest"),
+    [("fpn", 8, 5), ("fpn_gn4", 4, 13)],
+    ids=["kernels multiplied", "as defined"],
+)
+def test_the_pyramid_is_the_papers_in_values_and_gradients(name, groups, finest):
+    def layer(x, own):
+        return plain(x, own["kernel"]) + own.get("bias", 0)
 
     def reference(params, features):
         total, pyramid = 0, None
         for level in (3, 2, 1, 0):
-            lateral = plain(features[level + 1], params[f"lateral{level}"])
-            y = pyramid = lateral if pyramid is None else lateral + doubled(pyramid, "nearest")
+            lateral = layer(features[level + 1], params[f"lateral{level}"])
+            y = pyramid = lateral if pyramid is None else lateral + doubled(pyramid)
             for step in range(max(level, 1)):
-                y = plain(y, params[f"conv{level}_{step}"])
-                y = nn.GroupNorm(4, epsilon=1e-5).apply(
+                y = layer(y, params[f"conv{level}_{step}"])
+                y = nn.GroupNorm(groups, epsilon=1e-5).apply(
                     {"params": params[f"norm{level}_{step}"]}, y
                 )
                 y = doubled(nn.relu(y), "bilinear") if level else nn.relu(y)
             total += y
         return total
 
-    random, pyramid = np.random.default_rng(0), DECODERS["fpn"](12)
+    random, pyramid = np.random.default_rng(0), DECODERS[name](24)
     features = [
         random.standard_normal((2, 32 >> level, 48 >> level, channels), "f")
         for level, channels in enumerate((1, finest, 6, 7, 8))
@@ -110,13 +140,7 @@ def test_the_pyramid_is_the_papers_in_values_and_gradients(finest):
     shapes = jax.eval_shape(lambda: pyramid.init(KEY, features, False))["params"]
     params = jax.tree.map(lambda each: random.normal(0, 0.3, each.shape).astype("f"), shapes)
 
-    def outcome(function):
-        def with_gradients(*arguments):
-            value, backward = jax.vjp(function, *arguments)
-            return value, backward(jnp.cos(jnp.arange(value.size, dtype="f")).reshape(value.shape))
+    def ours(params, features):
+        return pyramid.apply({"params": params}, features, False)
 
-        return jax.tree.leaves(jax.jit(with_gradients)(params, features))
-
-    ours = outcome(lambda params, features: pyramid.apply({"params": params}, features, False))
-    for found, expected in zip(ours, outcome(reference), strict=True):
-        np.testing.assert_allclose(found, expected, atol=2e-4 * np.abs(expected).max())
+    assert_same_values_and_gradients(ours, reference, params, features, tolerance=2e-4)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 CONFIGS = [
     f"{task}_{model}" for task in ("daily", "weekly", "seq") for model in ("autoencoder", "unet")
 ]
-CONFIGS += ["ndws", "landcover", "forestnet:cnn", "forestnet"]
+CONFIGS += ["ndws", "landcover", "forestnet:cnn", "forestnet:imagenet", "forestnet"]
 SCRIPT = """
 import pathlib, sys
 import jax

@@ -15,6 +15,8 @@ from wfjax.training.state import Variables
 
 IMAGENET = "imagenet"
 
+_HEAD_SCALE = 0.1
+
 
 def check_available(model: Any) -> None:
     """Finds what is wrong with a model's initial weights before a long build does."""
@@ -32,8 +34,11 @@ def with_initial_weights(variables: Variables, model: SegmenterSettings) -> Vari
     if isinstance(source, RunFolder):
         given = _segmenter(_best_variables(source))
     else:
-        backbone = timm_weights.load(source, {name: each["backbone"] for name, each in own.items()})
+        like = {name: each["backbone"] for name, each in own.items() if "backbone" in each}
+        backbone = timm_weights.load(source, like)
         given = {name: {"backbone": each} for name, each in backbone.items()}
+        # Confident, random predictions would spoil the backbone before the decoder has learnt.
+        own["params"]["head"]["kernel"] = _HEAD_SCALE * own["params"]["head"]["kernel"]
     for name, modules in given.items():
         own[name].update({module: each for module, each in modules.items() if module != "head"})
     return variables

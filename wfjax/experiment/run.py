@@ -90,9 +90,7 @@ class Run:
         results |= scoring.summarize(steps.task, totals)
         results[splits[-1]] |= {
             "intervals": witness.intervals(),
-            "importance": permutation_importance(
-                steps, variables, self._batches, splits[-1], spec.train
-            ),
+            "importance": permutation_importance(steps, variables, self._batches, splits[-1], spec),
         }
 
         def write() -> None:

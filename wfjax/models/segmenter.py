@@ -1,18 +1,15 @@
 """Any decoder over any backbone, giving class logits for every pixel."""
 
-from collections.abc import Callable
-
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 from wfjax.errors import choose
 from wfjax.models.backbones import BACKBONES
+from wfjax.models.backbones.convnext import ConvNeXt
 from wfjax.models.conv import Image, resize
 from wfjax.models.decoders import DECODERS
-
-Segment = Callable[[Image], Image]
+from wfjax.models.normalization import batch_norm
 
 _STRIDE = 32
 _FLIPS = ((), (1,), (2,), (1, 2))
@@ -35,43 +32,43 @@ class Segmenter(nn.Module):
     test_transpose: bool = False
     dtype: DTypeLike = jnp.float32
 
-    @nn.compact
     def __call__(self, image: Image, *, train: bool = False) -> Image:
+        if train or self.is_initializing():
+            return self._segment(image, train)
+        logits = self._over_flips(image)
+        if not self.test_transpose:
+            return logits
+        return (logits + self._over_flips(image.swapaxes(1, 2)).swapaxes(1, 2)) / 2
+
+    @nn.nowrap
+    def _over_flips(self, image: Image) -> Image:
+        if not self.test_flips:
+            return self._segment(image, False)
+        # One view after another takes a quarter of the memory of all four at once.
+        each_in_turn = nn.scan(
+            lambda module, _, view: (None, module._segment(view, False)), variable_broadcast=True
+        )
+        _, logits = each_in_turn(self, None, jnp.stack([jnp.flip(image, axes) for axes in _FLIPS]))
+        return jnp.stack([jnp.flip(logits[i], axes) for i, axes in enumerate(_FLIPS)]).mean(0)
+
+    @nn.compact
+    def _segment(self, image: Image, train: bool) -> Image:
         decoder = choose(DECODERS, self.decoder, "model.decoder")(
             self.decoder_width, name="decoder"
         )
         backbone = choose(BACKBONES, self.backbone, "model.backbone")(
             dilated=decoder.needs_dilation, name="backbone"
         )
+        _, height, width, _ = image.shape
+        x = jnp.pad(image, ((0, 0), (0, -height % _STRIDE), (0, -width % _STRIDE), (0, 0)))
+        features = backbone(x.astype(self.dtype), train)
+        if isinstance(backbone, ConvNeXt):
+            # A few of its channels are a hundred times the rest, and would drown them.
+            features = [
+                batch_norm(each, train, f"feature_norm{level}")
+                for level, each in enumerate(features)
+            ]
         dropout = nn.Dropout(self.dropout_rate, broadcast_dims=(1, 2), deterministic=not train)
-        head = nn.Dense(self.classes, name="head")
-
-        def segment(x: Image) -> Image:
-            _, height, width, _ = x.shape
-            x = jnp.pad(x, ((0, 0), (0, -height % _STRIDE), (0, -width % _STRIDE), (0, 0)))
-            y = dropout(decoder(backbone(x.astype(self.dtype), train), train))
-            return resize(head(y.astype(jnp.float32)), *x.shape[1:3])[:, :height, :width]
-
-        is_testing = not (train or self.is_initializing())
-        averaged = _over_flips(segment) if is_testing and self.test_flips else segment
-        return (_over_transposes(averaged) if is_testing and self.test_transpose else averaged)(
-            image
-        )
-
-
-def _over_flips(segment: Segment) -> Segment:
-    def averaged(image: Image) -> Image:
-        views = jnp.stack([jnp.flip(image, axes) for axes in _FLIPS], 1)
-        logits = segment(views.reshape(-1, *image.shape[1:])).reshape(*views.shape[:-1], -1)
-        return jnp.stack([jnp.flip(logits[:, i], axes) for i, axes in enumerate(_FLIPS)]).mean(0)
-
-    return averaged
-
-
-def _over_transposes(segment: Segment) -> Segment:
-    def averaged(image: Image) -> Image:
-        # One after the other, so that the two need the memory of one.
-        first, image = jax.lax.optimization_barrier((segment(image), image))
-        return (first + segment(image.swapaxes(1, 2)).swapaxes(1, 2)) / 2
-
-    return averaged
+        y = dropout(decoder(features, train)).astype(jnp.float32)
+        logits = nn.Dense(self.classes, name="head")(y)
+        return resize(logits, *x.shape[1:3])[:, :height, :width]

@@ -8,7 +8,7 @@ import numpy as np
 
 from wfjax.chips.layout import INFRARED_MAPS, STATISTICS, TERRAIN_MAPS
 from wfjax.geo.channels import VISIBLE_BANDS
-from wfjax.settings.training import TrainSettings
+from wfjax.settings.spec import Spec
 from wfjax.tasks.drivers import DriverTask
 from wfjax.tasks.fire import FireTask
 from wfjax.tasks.task import Examples
@@ -25,11 +25,12 @@ _BUDGET = 0.1
 
 
 def permutation_importance(
-    steps: Steps, variables: Variables, batches: Batches, split: str, settings: TrainSettings
+    steps: Steps, variables: Variables, batches: Batches, split: str, spec: Spec
 ) -> dict[str, Any]:
     """On as many examples as keep the cost to a few hundredths of the training's."""
     swaps = _swaps(steps.task)
-    affordable = _BUDGET * settings.steps * settings.batch_size / (len(swaps) + 1)
+    passes = (len(swaps) + 1) * getattr(spec.model, "test_views", 1)
+    affordable = _BUDGET * spec.train.steps * spec.train.batch_size / passes
     sample = list(batches.evaluation(split, int(np.clip(affordable, _MIN_EXAMPLES, _MAX_EXAMPLES))))
     donors = _shifted(sample)
 

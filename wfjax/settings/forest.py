@@ -123,6 +123,11 @@ class SegmenterSettings:
     def __post_init__(self) -> None:
         check_ranges(self, "model", {"decoder_width": (4, 1024), "dropout_rate": (0, 0.95)})
 
+    @property
+    def test_views(self) -> int:
+        """The forward passes that one image takes outside training."""
+        return 4**self.test_flips * 2**self.test_transpose
+
 
 @dataclasses.dataclass(frozen=True)
 class ForestNetSettings(SegmenterSettings):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import flax.linen as nn
 
+from wfjax.models.backbones.convnext import ConvNeXt
 from wfjax.models.backbones.densenet import DenseNet
 from wfjax.models.backbones.efficientnet import EfficientNet
 from wfjax.models.backbones.resnet import ResNet
@@ -25,4 +26,6 @@ BACKBONES: dict[str, Callable[..., nn.Module]] = {
     "resnet101": functools.partial(ResNet, depths=(3, 4, 23, 3), bottleneck=True),
     "densenet121": functools.partial(DenseNet, depths=(6, 12, 24, 16)),
     "densenet169": functools.partial(DenseNet, depths=(6, 12, 32, 32)),
+    "convnext_tiny": functools.partial(ConvNeXt, depths=(3, 3, 9, 3)),
+    "convnext_small": functools.partial(ConvNeXt, depths=(3, 3, 27, 3)),
 }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import flax.linen as nn
 
+from wfjax.models.backbones.stochastic_depth import sometimes_skipped
 from wfjax.models.conv import Conv, DepthwiseConv, Image
 from wfjax.models.normalization import batch_norm
 
@@ -28,14 +29,12 @@ _STAGES = (
     _Stage(6, 3, 1, 320, 1),
 )
 _LAST_HALVING = 5
-# Stochastic depth: the chance of skipping a block rises evenly to this.
-_MAX_SKIP_RATE = 0.2
 
 
 class _InvertedResidual(nn.Module):
     stage: _Stage
     dilation: int
-    skip_rate: float
+    position: float
 
     @nn.compact
     def __call__(self, x: Image, train: bool) -> Image:
@@ -56,9 +55,7 @@ class _InvertedResidual(nn.Module):
 
         y = Conv(features, 1, name="conv_pwl" if expansion > 1 else "conv_pw")(y)
         y = batch_norm(y, train, next(norms))
-        if x.shape != y.shape:
-            return y
-        return x + nn.Dropout(self.skip_rate, broadcast_dims=(1, 2, 3), deterministic=not train)(y)
+        return x + sometimes_skipped(y, self.position, train) if x.shape == y.shape else y
 
 
 class EfficientNet(nn.Module):
@@ -86,8 +83,8 @@ class EfficientNet(nn.Module):
             for index in range(depths[number]):
                 stride = 1 if index or dilation > 1 else stage.stride
                 block = stage._replace(stride=stride, features=self._widened(stage.features))
-                skip_rate = _MAX_SKIP_RATE * (sum(depths[:number]) + index) / sum(depths)
-                x = _InvertedResidual(block, dilation, skip_rate, name=f"blocks.{number}.{index}")(
+                position = (sum(depths[:number]) + index) / sum(depths)
+                x = _InvertedResidual(block, dilation, position, name=f"blocks.{number}.{index}")(
                     x, train
                 )
         return [*features, x]
