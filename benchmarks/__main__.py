@@ -28,7 +28,7 @@ _COLUMNS = (
     ("compile s", "compile_s", ".0f"),
     ("of peak", "share_of_peak", ".0%"),
     ("in products", "matrix_time_share", ".0%"),
-    ("of peak", "matrix_share_of_peak", ".0%"),
+    ("products, of peak", "matrix_share_of_peak", ".0%"),
     ("rest, of bandwidth", "other_share_of_bandwidth", ".0%"),
 )
 

@@ -38,9 +38,8 @@ def step(case: Case, scratch: pathlib.Path) -> Measurement:
     found = measure(work, spec.train.batch_size) | profile(work)
     if jax.default_backend() != "cpu":
         found["peak_gb"] = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"] / 1e9
-    function, arguments = steps.main_call(batch)
     on_cpu = jax.default_backend() == "cpu"
-    flops = blueprint.flops_per_example(spec, function.trace(*arguments), on_cpu)
+    flops = blueprint.flops_per_example(spec, blueprint.traced_step(spec), on_cpu)
     _publish(_saved(case), scratch)
     return found | {"flops": flops, "share_of_peak": found["rate"] * flops / peak_flops()}
 

@@ -5,6 +5,7 @@ held against the rate of one large pass over memory, by the bytes of its operand
 """
 
 import collections
+import functools
 import math
 import pathlib
 import re
@@ -30,6 +31,7 @@ class _Cost(NamedTuple):
     bytes: int
 
 
+@functools.cache
 def peak_flops() -> float:
     """On all devices, in the type that training uses."""
     side, dtype = (2048, jnp.float32) if jax.default_backend() == "cpu" else (8192, jnp.bfloat16)
