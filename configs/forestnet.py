@@ -8,18 +8,23 @@ from wfjax.presets.base import with_variant
 PRETRAINED = {"model.fusion": False}
 SCENES = PRETRAINED | {"model.initial_weights": "", "pretraining": ""}
 CNN = SCENES | {"task.scene_augmentation": False}
-# Fine-tuning on the visible bands, sized for two cores. It is short because a thousand events are
-# soon overfitted, and further augmentation did not help on validation.
+# Fine-tuning on the visible bands, sized for two cores. A thousand events are soon overfitted, so
+# it is short, and earlier stages learn more slowly. Further augmentation did not help.
 IMAGENET = SCENES | {
+    "model.backbone": "convnext_tiny",
+    "model.decoder": "fpn_gn4",
+    "model.decoder_width": 64,
     "model.initial_weights": "imagenet",
     "model.test_flips": True,
     "model.test_transpose": True,
     "task.loss": "cross_entropy",
     "task.class_balance": 0.5,
     **{f"task.{name}": 0.0 for name in ("affine", "salt_and_pepper", "cloud", "haze", "fog")},
-    "train.epochs": 8,
+    "train.epochs": 6,
+    "train.frozen": ("segmenter/backbone/stem", "segmenter/backbone/stages.0"),
+    "train.slowed": tuple(f"segmenter/backbone/stages.{stage}" for stage in (3, 2, 1)),
     "train.average_decay": 0.995,
-    "train.evaluate_every_steps": 692,
+    "train.evaluate_every_steps": 1000,
 }
 DEMO = (
     forest.DEMO_DRIVER_DATA
