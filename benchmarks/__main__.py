@@ -10,7 +10,7 @@ import sys
 import tempfile
 from typing import Any
 
-from benchmarks.cases import MAIN, OTHER, Case
+from benchmarks.cases import SIZES, Case
 from wfjax.progress import table
 
 _NEEDS = {"PyTorch": "torch", "smp": "segmentation_models_pytorch", "Keras": "tensorflow"}
@@ -37,14 +37,14 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--json", type=pathlib.Path, metavar="FILE", help="also write every measurement here")
-    add("--other_sizes", action="store_true", help="the sizes that nothing was tuned on")
+    add("--sizes", choices=SIZES, default="main", help="nothing was tuned on the other ones")
     add("--rows", default="", metavar="REGEX", help="only the rows whose names match")
     add("--peers", default="", metavar="REGEX", help="only the peers whose names match")
     add("--python", action="append", default=[], help="time wfjax in this Python too")
     args = parser.parse_args()
 
     rows: list[dict[str, Any]] = []
-    for case in OTHER if args.other_sizes else MAIN:
+    for case in SIZES[args.sizes]:
         if re.search(args.rows, case.name):
             rows += _compare(case, args.peers, [sys.executable, *args.python])
             if args.json:

@@ -104,3 +104,14 @@ OTHER = (
     _drivers(300, ", 96 px", 96),
     _train(150, ", 96 px", 96),
 )
+# The configs' own batches, and more to predict. The main sizes would leave an accelerator idle.
+ACCELERATOR = (
+    _step("daily_autoencoder", 64),
+    _step("daily_unet", 64),
+    _step("seq_autoencoder", 64),
+    _step("seq_unet", 64),
+    _step("forestnet:cnn", 16),
+    _map(4096),
+    _drivers(2000),
+)
+SIZES = {"main": MAIN, "other": OTHER, "accelerator": ACCELERATOR}

@@ -8,7 +8,7 @@ import os
 import pathlib
 import sys
 
-from benchmarks.cases import MAIN, OTHER, Case
+from benchmarks.cases import SIZES, Case
 from benchmarks.timing import Measurement
 from wfjax import process
 
@@ -41,6 +41,6 @@ if __name__ == "__main__":
     process.restart_with_huge_pages()  # The peers get them too.
     name, contestant, scratch = sys.argv[1:]
     os.environ["XDG_CACHE_HOME"] = scratch  # So that compiling is timed.
-    case = next(each for each in (*MAIN, *OTHER) if each.name == name)
+    case = next(each for cases in SIZES.values() for each in cases if each.name == name)
     found = _run(case, contestant, pathlib.Path(scratch))
     print(json.dumps(found | {"jax": getattr(sys.modules.get("jax"), "__version__", "")}))
