@@ -97,20 +97,21 @@ def test_a_local_timm_file_starts_the_backbone_and_frozen_parts_stay(release, tm
 
 
 @pytest.mark.slow
-def test_the_laptop_recipe_fine_tunes_imagenet_weights_slowly_and_predicts(release, tmp_path):
+def test_the_laptop_recipe_fine_tunes_pretrained_weights_slowly_and_predicts(release, tmp_path):
     from wfjax.models.backbones import timm_weights
 
-    flags = [*TINY[1:], "--config.model.test_transpose=false", "--config.train.slowdown=30"]
+    flags = [*TINY[1:], "--config.model.test_transpose=false", "--config.train.slowdown=10,10000"]
     wfjax("--config=forestnet:imagenet", f"--source={release}", f"--workdir={tmp_path}", *flags)
-    stored = safetensors.numpy.load_file(timm_weights.download("convnext_tiny"))
+    stored = safetensors.numpy.load_file(timm_weights.download("dinov2_small"))
     segmenter = state(tmp_path)["variables"]["params"]["segmenter"]
-    found = segmenter["backbone"]["stages.2.blocks.0"]["mlp.fc1"]["kernel"][0, 0]
-    moved = np.abs(found.T - stored["stages.2.blocks.0.mlp.fc1.weight"]).max()
-    np.testing.assert_array_equal(
-        segmenter["backbone"]["stem.0"]["kernel"], stored["stem.0.weight"].transpose(2, 3, 1, 0)
-    )
+
+    def moved(block):
+        found = segmenter["backbone"][block]["mlp.fc1"]["kernel"][0, 0]
+        return np.abs(found.T - stored[f"{block}.mlp.fc1.weight"]).max()
+
+    np.testing.assert_array_equal(segmenter["backbone"]["pos_embed"], stored["pos_embed"])
     assert np.abs(segmenter["head"]["kernel"]).max() < 0.1
-    assert 0 < moved < 1e-5 < np.abs(segmenter["head"]["bias"]).max()
+    assert 0 < moved("blocks.1") < 1e-5 < moved("blocks.10") < 3e-4
     probabilities = library.load(tmp_path).predict(
         np.full((40, 40, 3), 60, np.uint8), np.ones((40, 40), bool)
     )

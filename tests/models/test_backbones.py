@@ -45,18 +45,9 @@ def timm():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "stride", "levels"),
-    [
-        ("efficientnet_b0", 32, 5),
-        ("efficientnet_b2", 32, 5),
-        ("resnet18", 32, 5),
-        ("resnet50", 32, 5),
-        ("densenet121", 32, 5),
-        ("convnext_tiny", 32, 4),
-        ("convnext_tiny", 16, 4),
-    ],
+    "name", ["efficientnet_b0", "efficientnet_b2", "resnet18", "resnet50", "densenet121"]
 )
-def test_feature_maps_match_timms_with_real_weights(timm, name, stride, levels):
+def test_feature_maps_match_timms_with_real_weights(timm, name):
     import torch
 
     x = np.random.default_rng(0).normal(size=(2, 96, 64, 3)).astype("f")
@@ -64,7 +55,6 @@ def test_feature_maps_match_timms_with_real_weights(timm, name, stride, levels):
         timm_weights.HUB_REPOSITORIES[name].removeprefix("timm/"),
         pretrained=True,
         features_only=True,
-        output_stride=stride,
     ).eval()
     with torch.no_grad():
         expected = [
@@ -73,12 +63,36 @@ def test_feature_maps_match_timms_with_real_weights(timm, name, stride, levels):
         ]
 
     variables = timm_weights.load(timm_weights.download(name), shapes(name, x))
-    found = jax.jit(BACKBONES[name](dilated=stride == 16).apply, static_argnums=2)(
-        variables, x, False
-    )
+    found = jax.jit(BACKBONES[name]().apply, static_argnums=2)(variables, x, False)
 
-    assert (len(found), len(expected)) == (5, levels)
-    for ours, theirs in zip(found[-levels:], expected, strict=True):
+    assert len(found) == 5
+    for ours, theirs in zip(found, expected, strict=True):
+        assert np.abs(ours - theirs).max() < 1e-4 * np.abs(theirs).max()
+
+
+@pytest.mark.slow
+def test_the_transformers_features_match_timms_with_real_weights(timm):
+    import torch
+
+    name, x = "dinov2_small", np.random.default_rng(0).normal(size=(2, 224, 448, 3)).astype("f")
+    reference = timm.create_model(
+        timm_weights.HUB_REPOSITORIES[name].removeprefix("timm/"),
+        pretrained=True,
+        dynamic_img_size=True,
+    ).eval()
+    with torch.no_grad():
+        quarters = reference.forward_intermediates(
+            torch.tensor(x).permute(0, 3, 1, 2), [2, 5, 8, 11], norm=True, intermediates_only=True
+        )
+
+    variables = timm_weights.load(timm_weights.download(name), shapes(name, x))
+    found = jax.jit(BACKBONES[name]().apply, static_argnums=2)(variables, x, False)
+
+    for stride, ours, patches in zip((4, 8, 16, 32), found[1:], quarters, strict=True):
+        resized = torch.nn.functional.interpolate(
+            patches, (224 // stride, 448 // stride), mode="bilinear", antialias=True
+        )
+        theirs = resized.permute(0, 2, 3, 1).numpy()
         assert np.abs(ours - theirs).max() < 1e-4 * np.abs(theirs).max()
 
 
@@ -100,12 +114,17 @@ def test_wrong_or_damaged_weights_are_refused(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("given", "wanted"), [("resnet34", "resnet18"), ("convnext_small", "convnext_tiny")]
-)
-def test_the_weights_of_a_deeper_network_are_refused(timm, given, wanted, tmp_path):
+def test_the_weights_of_a_deeper_network_are_refused(timm, tmp_path):
     with pytest.raises(UserError, match="for a deeper network"):
-        load_random_weights(timm, given, wanted, tmp_path)
+        load_random_weights(timm, "resnet34", "resnet18", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["efficientnet_b0", "resnet18", "densenet121", "dinov2_small"])
+def test_features_have_the_five_strides_and_the_images_type(name):
+    image = jax.ShapeDtypeStruct((2, 64, 96, 3), jax.numpy.bfloat16)
+    found, _ = jax.eval_shape(lambda x: BACKBONES[name]().init_with_output(KEY, x, False), image)
+    assert [each.shape[1:3] for each in found] == [(64 >> n, 96 >> n) for n in range(1, 6)]
+    assert {each.dtype for each in found} == {image.dtype}
 
 
 def test_stochastic_depth_drops_whole_examples_in_training_and_keeps_the_mean():

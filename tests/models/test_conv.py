@@ -32,19 +32,6 @@ def test_convolve(shape, size, stride, dilation):
     assert_same_values_and_gradients(ours, reference, *normal((*shape, 9), (size, size, 9, 10)))
 
 
-@pytest.mark.parametrize(("size", "stride"), [(4, 4), (2, 2), (2, 1)])
-def test_an_even_kernel_divides_the_size_by_its_stride(size, stride):
-    def reference(x, kernel):
-        padded = jnp.pad(x, ((0, 0), (0, size), (0, size), (0, 0)))
-        return sum(
-            padded[:, row : row + 8 : stride, col : col + 12 : stride] @ kernel[row, col]
-            for row, col in np.ndindex(size, size)
-        )
-
-    ours = functools.partial(conv.convolve, stride=stride)
-    assert_same_values_and_gradients(ours, reference, *normal((2, 8, 12, 3), (size, size, 3, 10)))
-
-
 @pytest.mark.parametrize("channels", [9, 33])
 def test_without_gradients_a_convolution_has_the_same_values(channels):
     x, kernel = normal((2, 12, 9, channels), (3, 3, channels, 10))

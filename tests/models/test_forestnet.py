@@ -13,9 +13,7 @@ KEY = jax.random.key(0)
 
 
 @pytest.mark.parametrize("decoder", DECODERS)
-@pytest.mark.parametrize(
-    "backbone", ["efficientnet_b0", "resnet18", "densenet121", "convnext_tiny"]
-)
+@pytest.mark.parametrize("backbone", ["efficientnet_b0", "resnet18", "densenet121", "dinov2_small"])
 def test_any_decoder_goes_with_any_backbone_at_any_size(backbone, decoder):
     model = Segmenter(4, backbone, decoder, dtype=jnp.bfloat16)
     logits, variables = jax.eval_shape(model.init_with_output, KEY, jnp.zeros((2, 70, 100, 3)))
@@ -31,26 +29,6 @@ def outputs_of(model, *batches):
         lambda each: np.abs(each) + 0.1, variables["batch_stats"]
     )
     return variables["params"], *map(jax.jit(lambda each: model.apply(variables, each)), batches)
-
-
-def test_a_huge_offset_in_one_of_convnexts_channels_does_not_reach_the_decoder():
-    model, image = Segmenter(3, "convnext_tiny", "fpn", 8), inputs().image.astype("f")
-    seen = []
-
-    def raised(call, arguments, options, context):
-        if context.module.name == "backbone":
-            return [
-                jnp.tile(x.mean(-1, keepdims=True), 4).at[..., 0].add(100)
-                for x in (image[:, ::step, ::step] for step in (2, 4, 8, 16, 32))
-            ]
-        if context.module.name == "decoder" and context.method_name == "__call__":
-            seen.extend(arguments[0])
-        return call(*arguments, **options)
-
-    with nn.intercept_methods(raised):
-        model.init(KEY, image, train=True)
-    np.testing.assert_allclose(seen[1].mean((0, 1, 2)), 0, atol=0.01)
-    np.testing.assert_allclose(seen[1].std((0, 1, 2)), 1, atol=0.01)
 
 
 def inputs():
@@ -109,12 +87,15 @@ def test_fusion_is_three_dense_layers_on_logits_and_predictors():
     np.testing.assert_allclose(found.region, x, atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("name", "groups", "finest"),
-    [("fpn", 8, 5), ("fpn_gn4", 4, 13)],
-    ids=["kernels multiplied", "as defined"],
-)
-def test_the_pyramid_is_the_papers_in_values_and_gradients(name, groups, finest):
+def test_the_linear_decoder_standardises_the_last_features():
+    last = np.random.default_rng(0).normal(100, 7, (4, 3, 3, 5)).astype("f")
+    found, _ = DECODERS["linear"](8).init_with_output(KEY, [None, last], True)
+    expected = (last - last.mean((0, 1, 2))) / last.std((0, 1, 2))
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("finest", [5, 13], ids=["kernels multiplied", "as defined"])
+def test_the_pyramid_is_the_papers_in_values_and_gradients(finest):
     def layer(x, own):
         return plain(x, own["kernel"]) + own.get("bias", 0)
 
@@ -125,14 +106,14 @@ def test_the_pyramid_is_the_papers_in_values_and_gradients(name, groups, finest)
             y = pyramid = lateral if pyramid is None else lateral + doubled(pyramid)
             for step in range(max(level, 1)):
                 y = layer(y, params[f"conv{level}_{step}"])
-                y = nn.GroupNorm(groups, epsilon=1e-5).apply(
+                y = nn.GroupNorm(8, epsilon=1e-5).apply(
                     {"params": params[f"norm{level}_{step}"]}, y
                 )
                 y = doubled(nn.relu(y), "bilinear") if level else nn.relu(y)
             total += y
         return total
 
-    random, pyramid = np.random.default_rng(0), DECODERS[name](24)
+    random, pyramid = np.random.default_rng(0), DECODERS["fpn"](24)
     features = [
         random.standard_normal((2, 32 >> level, 48 >> level, channels), "f")
         for level, channels in enumerate((1, finest, 6, 7, 8))

@@ -23,16 +23,22 @@ def trained(**changes):
 
 
 def test_slowed_parameters_move_as_with_a_lower_rate_and_the_rest_as_before():
-    found = trained(slowed=("body",), slowdown=4.0)
+    found = trained(slowed=("body",), slowdown=(4.0, 9.0))
     np.testing.assert_allclose(found["body"], trained(learning_rate=0.025)["body"], rtol=1e-6)
     np.testing.assert_array_equal(found["head"], trained()["head"])
     assert np.abs(found["body"] - found["head"]).min() > 0.01
 
 
-def test_each_prefix_is_slower_than_the_one_before_and_the_first_that_fits_counts():
-    found = trained(slowed=("head", ""), slowdown=2.0)
+def test_the_slowdown_grows_geometrically_and_the_first_prefix_that_fits_counts():
+    found = trained(slowed=("head", "body", ""), slowdown=(2.0, 8.0))
     np.testing.assert_allclose(found["head"], trained(learning_rate=0.05)["head"], rtol=1e-6)
     np.testing.assert_allclose(found["body"], trained(learning_rate=0.025)["body"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("slowdown", [(3.0,), (0.0, 3.0), (1.0, float("nan"))])
+def test_a_slowdown_that_is_no_range_is_refused(slowdown):
+    with pytest.raises(UserError, match="takes two numbers"):
+        TrainSettings(slowdown=slowdown)
 
 
 def test_slowing_leaves_the_stored_state_as_it_is():

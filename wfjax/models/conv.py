@@ -22,9 +22,7 @@ _NARROW_CHANNELS = 32
 
 
 def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Image:
-    """Cross-correlation with a square kernel. An odd one is zero-padded equally on all sides."""
-    if len(kernel) % 2 == 0:
-        return _convolve_even(x, kernel, stride)
+    """Cross-correlation with an odd, square kernel, zero-padded equally on all sides."""
     if len(kernel) == 1:
         return shifts.product(x[:, ::stride, ::stride], kernel[0, 0])
 
@@ -38,21 +36,6 @@ def convolve(x: Image, kernel: Kernel, stride: int = 1, dilation: int = 1) -> Im
         return shifts.convolve(x, kernel, stride, dilation)
 
     return _by_platform(x, kernel, by_products, native)
-
-
-def _convolve_even(x: Image, kernel: Kernel, stride: int) -> Image:
-    """Padded at the far ends only, so that each side is divided by the stride."""
-
-    def native(x: Image, kernel: Kernel) -> Image:
-        after = (0, len(kernel) - stride)
-        return _convolve(x, kernel, (after, after), stride)
-
-    def by_tiles(x: Image, kernel: Kernel) -> Image:
-        tiles = _tiles(x, stride).swapaxes(2, 3)
-        matrix = kernel.reshape(-1, kernel.shape[-1])
-        return shifts.product(tiles.reshape(*tiles.shape[:3], -1), matrix)
-
-    return _by_platform(x, kernel, by_tiles if stride == len(kernel) else native, native)
 
 
 @jax.custom_vjp
@@ -120,11 +103,11 @@ def resize(x: Image, height: int, width: int) -> Image:
 
 def max_pool(x: Image) -> Image:
     """Halves an even size."""
-    return _tiles(x, 2).max(axis=(2, 4))
+    return _pairs(x).max(axis=(2, 4))
 
 
 def mean_pool(x: Image) -> Image:
-    return _tiles(x, 2).mean(axis=(2, 4))
+    return _pairs(x).mean(axis=(2, 4))
 
 
 def overlapping_max_pool(x: Image) -> Image:
@@ -132,9 +115,9 @@ def overlapping_max_pool(x: Image) -> Image:
     return nn.max_pool(x, (3, 3), (2, 2), _padding(3, 1))
 
 
-def _tiles(x: Image, side: int) -> Array:
+def _pairs(x: Image) -> Array:
     batch, height, width, channels = x.shape
-    return x.reshape(batch, height // side, side, width // side, side, channels)
+    return x.reshape(batch, height // 2, 2, width // 2, 2, channels)
 
 
 def _padding(size: int, dilation: int) -> Padding:
@@ -187,14 +170,10 @@ class DepthwiseConv(nn.Module):
     size: int
     stride: int = 1
     dilation: int = 1
-    use_bias: bool = False
 
     @nn.compact
     def __call__(self, x: Image) -> Image:
         kernel = self.param(
             "kernel", nn.initializers.he_normal(), (self.size, self.size, 1, x.shape[-1])
         )
-        y = convolve_depthwise(x, kernel.astype(x.dtype), self.stride, self.dilation)
-        if not self.use_bias:
-            return y
-        return y + self.param("bias", nn.initializers.zeros, x.shape[-1:]).astype(x.dtype)
+        return convolve_depthwise(x, kernel.astype(x.dtype), self.stride, self.dilation)

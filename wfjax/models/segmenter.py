@@ -6,10 +6,8 @@ from jax.typing import DTypeLike
 
 from wfjax.errors import choose
 from wfjax.models.backbones import BACKBONES
-from wfjax.models.backbones.convnext import ConvNeXt
 from wfjax.models.conv import Image, resize
 from wfjax.models.decoders import DECODERS
-from wfjax.models.normalization import batch_norm
 
 _STRIDE = 32
 _FLIPS = ((), (1,), (2,), (1, 2))
@@ -62,12 +60,6 @@ class Segmenter(nn.Module):
         _, height, width, _ = image.shape
         x = jnp.pad(image, ((0, 0), (0, -height % _STRIDE), (0, -width % _STRIDE), (0, 0)))
         features = backbone(x.astype(self.dtype), train)
-        if isinstance(backbone, ConvNeXt):
-            # A few of its channels are a hundred times the rest, and would drown them.
-            features = [
-                batch_norm(each, train, f"feature_norm{level}")
-                for level, each in enumerate(features)
-            ]
         dropout = nn.Dropout(self.dropout_rate, broadcast_dims=(1, 2), deterministic=not train)
         y = dropout(decoder(features, train)).astype(jnp.float32)
         logits = nn.Dense(self.classes, name="head")(y)

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Literal
 
+from wfjax.errors import require
 from wfjax.settings.fields import check_ranges
 
 MAX_STEPS = 10_000_000
@@ -22,7 +23,7 @@ class TrainSettings:
     average_decay: float = 0.0
     frozen: tuple[str, ...] = ()
     slowed: tuple[str, ...] = ()
-    slowdown: float = 3.0
+    slowdown: tuple[float, ...] = (10.0, 100.0)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     evaluate_every_steps: int = 0
     log_every_steps: int = 50
@@ -35,7 +36,6 @@ class TrainSettings:
             "epochs": (1, 100_000),
             "steps": (0, MAX_STEPS),
             "learning_rate": (0, float("inf")),
-            "slowdown": (1, 1_000_000),
             "weight_decay": (0, 100),
             "average_decay": (0, 0.99999),
             "evaluate_every_steps": (0, MAX_STEPS),
@@ -43,6 +43,10 @@ class TrainSettings:
             "checkpoint_every_steps": (1, MAX_STEPS),
         }
         check_ranges(self, "train", ranges)
+        require(
+            len(self.slowdown) == 2 and all(1 <= each <= 1e6 for each in self.slowdown),
+            "train.slowdown takes two numbers from 1 to a million, such as 10,100.",
+        )
 
     def resolved(self, training_examples: int) -> "TrainSettings":
         epoch_steps = -(-training_examples // self.batch_size)

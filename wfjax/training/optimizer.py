@@ -5,6 +5,7 @@ from typing import Any
 
 import flax.traverse_util
 import jax
+import numpy as np
 import optax
 
 from wfjax.errors import require
@@ -35,7 +36,9 @@ def make_optimizer(settings: TrainSettings) -> optax.GradientTransformation:
 
     def divisors(params: Any) -> Any:
         ranks = _ranks(params, settings.slowed, "train.slowed")
-        return jax.tree.map(lambda rank: settings.slowdown**rank, ranks)
+        first, last = settings.slowdown
+        by_rank = [1.0, *np.geomspace(first, last, len(settings.slowed)).tolist()]
+        return jax.tree.map(by_rank.__getitem__, ranks)
 
     # The compiler drops the gradients of frozen parameters, since nothing reads them.
     optimizer = optax.partition({"trained": adam, "frozen": optax.set_to_zero()}, roles)

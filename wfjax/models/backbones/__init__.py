@@ -1,7 +1,7 @@
-"""ImageNet classifiers without their heads.
+"""Image classifiers without their heads.
 
 Each maps an image to features at strides 2, 4, 8, 16 and 32. With `dilated`, the last stage keeps
-stride 16 and dilates instead. Modules are named as in timm, so its weights load by name.
+stride 16. Modules are named as in timm, so its weights load by name.
 """
 
 import functools
@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import flax.linen as nn
 
-from wfjax.models.backbones.convnext import ConvNeXt
 from wfjax.models.backbones.densenet import DenseNet
 from wfjax.models.backbones.efficientnet import EfficientNet
 from wfjax.models.backbones.resnet import ResNet
+from wfjax.models.backbones.vit import VisionTransformer
 
 BACKBONES: dict[str, Callable[..., nn.Module]] = {
     "efficientnet_b0": functools.partial(EfficientNet, width=1.0, depth=1.0),
@@ -26,6 +26,6 @@ BACKBONES: dict[str, Callable[..., nn.Module]] = {
     "resnet101": functools.partial(ResNet, depths=(3, 4, 23, 3), bottleneck=True),
     "densenet121": functools.partial(DenseNet, depths=(6, 12, 24, 16)),
     "densenet169": functools.partial(DenseNet, depths=(6, 12, 32, 32)),
-    "convnext_tiny": functools.partial(ConvNeXt, depths=(3, 3, 9, 3)),
-    "convnext_small": functools.partial(ConvNeXt, depths=(3, 3, 27, 3)),
+    "dinov2_small": functools.partial(VisionTransformer, width=384),
+    "dinov2_base": functools.partial(VisionTransformer, width=768),
 }

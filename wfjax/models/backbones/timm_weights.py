@@ -1,4 +1,4 @@
-"""ImageNet weights from timm's safetensors files, which hold numbers and nothing that can run."""
+"""Pre-trained weights from timm's safetensors, which hold numbers and nothing that can run."""
 
 import pathlib
 from typing import Any
@@ -21,14 +21,12 @@ HUB_REPOSITORIES = {
     "resnet101": "timm/resnet101.a1_in1k",
     "densenet121": "timm/densenet121.ra_in1k",
     "densenet169": "timm/densenet169.tv_in1k",
-    "convnext_tiny": "timm/convnext_tiny.in12k_ft_in1k",
-    "convnext_small": "timm/convnext_small.in12k_ft_in1k",
+    "dinov2_small": "timm/vit_small_patch14_dinov2.lvd142m",
+    "dinov2_base": "timm/vit_base_patch14_dinov2.lvd142m",
 }
 _TORCH_NAMES = {
     "kernel": "weight",
     "scale": "weight",
-    "bias": "bias",
-    "gamma": "gamma",
     "mean": "running_mean",
     "var": "running_var",
 }
@@ -62,7 +60,7 @@ def load(path: pathlib.Path, like: dict[str, Any]) -> dict[str, Any]:
         ) from error
 
     def converted(keys: tuple[Any, ...], wanted: Any) -> np.ndarray:
-        name = ".".join([*keys[1:-1], _TORCH_NAMES[keys[-1]]])
+        name = ".".join([*keys[1:-1], _TORCH_NAMES.get(keys[-1], keys[-1])])
         array = stored.pop(name, np.empty(0))
         array = array[..., None, None] if array.ndim == 2 else array  # A dense layer is 1 x 1.
         array = array.transpose(2, 3, 1, 0) if array.ndim == 4 else array
@@ -70,7 +68,7 @@ def load(path: pathlib.Path, like: dict[str, Any]) -> dict[str, Any]:
         return array.astype(np.float32)
 
     variables = dict(flax.traverse_util.path_aware_map(converted, like))
-    # Every block has one of these. EfficientNet's bn2 belongs to its classifier.
-    deeper = {name for name in stored if name.endswith(("running_mean", "gamma"))}
+    # EfficientNet's bn2 belongs to its classifier.
+    deeper = {name for name in stored if name.endswith("running_mean")}
     require(deeper <= {"bn2.running_mean"}, f"{path} is for a deeper network than model.backbone.")
     return variables

@@ -11,15 +11,9 @@ from wfjax.models.normalization import GroupNorm
 
 
 class FeaturePyramid(nn.Module):
-    """The pyramid has `2 * width` features, and each level's branch `width`.
-
-    Attributes:
-        groups: Of group normalisation. Small groups erase what the whole image has in common,
-            which is much of the evidence for a driver.
-    """
+    """The pyramid has `2 * width` features, and each level's branch `width`."""
 
     width: int
-    groups: int = 32
     needs_dilation: ClassVar[bool] = False
 
     @nn.compact
@@ -42,8 +36,7 @@ class FeaturePyramid(nn.Module):
         return Conv(2 * self.width, 1, use_bias=True, name=f"lateral{halvings}")
 
     def _activate(self, x: Image, halvings: int, step: int) -> Image:
-        groups = math.gcd(self.width, self.groups)
-        return nn.relu(GroupNorm(groups, name=f"norm{halvings}_{step}")(x))
+        return nn.relu(GroupNorm(math.gcd(self.width, 32), name=f"norm{halvings}_{step}")(x))
 
     def _finest_level(self, x: Image, above: Image) -> Image:
         """`conv(lateral(x) + upsample(above))`, the largest convolution of the network.
