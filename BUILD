@@ -370,6 +370,7 @@ py_library(
 filegroup(
     name = "project_files",
     srcs = [
+        ".python-version",
         "BUILD",
         "README.md",
         "constraints.txt",

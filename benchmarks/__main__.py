@@ -40,57 +40,48 @@ def main() -> None:
     add("--sizes", choices=SIZES, default="main", help="nothing was tuned on the other ones")
     add("--rows", default="", metavar="REGEX", help="only the rows whose names match")
     add("--peers", default="", metavar="REGEX", help="only the peers whose names match")
-    add("--python", action="append", default=[], help="time wfjax in this Python too")
     args = parser.parse_args()
 
     rows: list[dict[str, Any]] = []
     for case in SIZES[args.sizes]:
-        if re.search(args.rows, case.name):
-            rows += _compare(case, args.peers, [sys.executable, *args.python])
+        if re.search(args.rows, case.name) and (row := _compare(case, args.peers)):
+            rows.append(row)
             if args.json:
                 args.json.write_text(json.dumps(rows, indent=2))
     print(table([[title for title, _, _ in _COLUMNS], *map(_cells, rows)]))
 
 
-def _compare(case: Case, peer_pattern: str, pythons: list[str]) -> list[dict[str, Any]]:
+def _compare(case: Case, peer_pattern: str) -> dict[str, Any] | None:
     def is_installed(package: str) -> bool:
         if not (found := importlib.util.find_spec(package)):
             print(f"{case.name}: leaving out what needs {package}", file=sys.stderr)
         return bool(found)
 
     if case.kind in ("pipeline", "train") and not is_installed("tensorflow"):
-        return []
+        return None
     names = [
         name for name in case.peers
         if re.search(peer_pattern, name) and is_installed(_NEEDS.get(name.split()[0], "wfjax"))
     ]  # fmt: skip
     with tempfile.TemporaryDirectory() as scratch:
-        rows, peers = [], {}
-        for python in pythons:
-            ours = _measure(python, case, "wfjax", scratch)
-            if case.kind == "train" or not peers:
-                where = python if case.kind == "train" else sys.executable
-                peers = {name: _measure(where, case, name, scratch) for name in names}
-            best = max(peers, key=lambda name: peers[name]["rate"], default=None)
-            rows.append(
-                {
-                    "name": case.name,
-                    "unit": case.unit,
-                    "wfjax": ours["rate"],
-                    "peer": best and peers[best]["rate"],
-                    "peer_name": best,
-                    "ratio": best and ours["rate"] / peers[best]["rate"],
-                    "steady_ratio": ours["steady_rate"] / peers[best]["rate"]
-                    if best and "steady_rate" in ours
-                    else None,
-                    "measurements": {"wfjax": ours} | peers,
-                }
-            )
-    return rows
+        ours = _measure(case, "wfjax", scratch)
+        peers = {name: _measure(case, name, scratch) for name in names}
+    best = max(peers, key=lambda name: peers[name]["rate"], default=None)
+    to_beat = best and peers[best]["rate"]
+    return {
+        "name": case.name,
+        "unit": case.unit,
+        "wfjax": ours["rate"],
+        "peer": to_beat,
+        "peer_name": best,
+        "ratio": to_beat and ours["rate"] / to_beat,
+        "steady_ratio": to_beat and ours.get("steady_rate") and ours["steady_rate"] / to_beat,
+        "measurements": {"wfjax": ours} | peers,
+    }
 
 
-def _measure(python: str, case: Case, contestant: str, scratch: str) -> dict[str, Any]:
-    command = [python, "-m", "benchmarks.worker", case.name, contestant, scratch]
+def _measure(case: Case, contestant: str, scratch: str) -> dict[str, Any]:
+    command = [sys.executable, "-m", "benchmarks.worker", case.name, contestant, scratch]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{case.name}: {contestant} failed.\n{done.stderr[-2000:]}")

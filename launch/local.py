@@ -8,13 +8,12 @@ usage: python3 launch/local.py demo [wfjax flags]
 import hashlib
 import os
 import pathlib
+import shutil
 import subprocess
 import sys
-import venv
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
-# The versions that constraints.txt pins packages for.
-PYTHONS = ("3.11", "3.12")
+PYTHON = (ROOT / ".python-version").read_text().strip()
 COMMANDS = {
     "demo": ["python", "-m", "wfjax.main", "--config=configs/seq_unet.py:demo"],
     "test": ["python", "-m", "pytest", "--numprocesses=2", "--dist=loadfile"],
@@ -22,15 +21,26 @@ COMMANDS = {
 }
 
 
-def environment(version: str) -> pathlib.Path:
+def interpreter() -> str:
+    """The Python that wfjax needs, which may not be the one that runs this script."""
+    if sys.version.startswith(f"{PYTHON}."):
+        return sys.executable
+    return shutil.which(f"python{PYTHON}") or sys.exit(
+        f"wfjax needs Python {PYTHON}, and python{PYTHON} is not on the PATH. Install it, for "
+        f"example with `uv python install {PYTHON}`, and run this again."
+    )
+
+
+def environment() -> pathlib.Path:
     """Returns the folder of programs, installing first if the requirements have changed."""
-    home = ROOT / f".venv{version}"
+    home = ROOT / f".venv{PYTHON}"
     programs, stamp = home / "bin", home / "installed"
     requirements = [(ROOT / name).read_bytes() for name in ("setup.cfg", "constraints.txt")]
     wanted = hashlib.sha256(b"".join([bytes(ROOT), *requirements])).hexdigest()
     if not stamp.exists() or stamp.read_text() != wanted:
+        create = [interpreter(), "-m", "venv", home]
         print(f"Installing into {home}. This takes a few minutes, once.", flush=True)
-        venv.create(home, with_pip=True, symlinks=True)
+        subprocess.run(create, cwd=ROOT, check=True)
         install = ["install", "--quiet", "--constraint=constraints.txt", "--editable=.[dev]"]
         subprocess.run([programs / "python", "-m", "pip", *install], cwd=ROOT, check=True)
         stamp.write_text(wanted)
@@ -43,11 +53,8 @@ def main(arguments: list[str]) -> None:
         return
     if not arguments or arguments[0] not in COMMANDS or arguments == ["run"]:
         sys.exit(__doc__)
-    version = "{}.{}".format(*sys.version_info)
-    if version not in PYTHONS:
-        sys.exit(f"This is Python {version}. Run this script with Python {' or '.join(PYTHONS)}.")
     try:
-        programs = environment(version)
+        programs = environment()
     except subprocess.CalledProcessError:
         sys.exit("The installation failed, for the reason above. Fix that and run this again.")
     command = COMMANDS[arguments[0]] + arguments[1:]

@@ -134,7 +134,7 @@ delete() {
 setup() {
   cp "$root/launch/worker.sh" "$scratch/wfjax-worker.sh" &&
     tar -czf "$scratch/wfjax-job.tar.gz" -C "$root" --exclude=__pycache__ \
-      wfjax configs setup.cfg pyproject.toml constraints.txt README.md &&
+      wfjax configs setup.cfg pyproject.toml constraints.txt .python-version README.md &&
     tpus tpu-vm scp "$scratch/wfjax-job.tar.gz" "$scratch/wfjax-worker.sh" "$name:" --worker=all &&
     on_workers all setup
 }

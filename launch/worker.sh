@@ -6,7 +6,7 @@ usage() {
   cat << 'TEXT'
 usage: worker.sh [--dry_run] COMMAND
 
-  setup         unpack ~/wfjax-job.tar.gz, and install it on Python 3.12 with pinned versions
+  setup         unpack ~/wfjax-job.tar.gz, and install it on its Python with pinned versions
   start         start the job in the background, unless it is running
   status        print "wfjax-status" and: running, "exit CODE" or absent
   log OFFSET    print the job's log from that byte on
@@ -30,8 +30,10 @@ setup() {
   mkdir -p "$job/code"
   tar -xzf "$HOME/wfjax-job.tar.gz" -C "$job/code"
   command -v uv > /dev/null || python3 -m pip install --quiet --user uv
-  [[ -x "$job/venv/bin/python" ]] || uv venv --quiet --python 3.12 "$job/venv"
   cd "$job/code"
+  local python
+  python="$(< .python-version)"
+  [[ -x "$job/venv/bin/python$python" ]] || uv venv --quiet --clear --python "$python" "$job/venv"
   uv pip install --quiet --python "$job/venv/bin/python" --constraint constraints.txt --editable '.[tpu]'
 }
 

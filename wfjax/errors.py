@@ -2,9 +2,6 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class UserError(Exception):
@@ -40,7 +37,7 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(choices)}."
 
 
-def choose(registry: Mapping[str, T], name: str, what: str) -> T:
+def choose[T](registry: Mapping[str, T], name: str, what: str) -> T:
     """Looks up a name that the user typed."""
     if name not in registry:
         raise UserError(f"Unknown {what} {name!r}. {suggest(name, registry)}")

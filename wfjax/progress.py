@@ -29,7 +29,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     """Aligns text in columns: the first to the left, the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
+        for row in rows
     )
 
 
@@ -44,9 +45,7 @@ class _Lines:
         pass
 
 
-def progress(
-    items: Iterable[Any] | None, label: str, unit: str, **options: Any
-) -> "tqdm.tqdm[Any]":
+def progress(items: Iterable[Any] | None, label: str, unit: str, **options: Any) -> tqdm.tqdm[Any]:
     """Returns a tqdm bar that suits where stderr goes."""
     if _silent:
         options |= {"disable": True}

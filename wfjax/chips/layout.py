@@ -62,7 +62,7 @@ class Layout:
     values: tuple[str, ...]
 
     @classmethod
-    def from_metadata(cls, metadata: Mapping[str, Any]) -> "Layout":
+    def from_metadata(cls, metadata: Mapping[str, Any]) -> Layout:
         maps = tuple(metadata["maps"])
         return cls(maps, tuple(metadata["predictors"][len(cls(maps, ()).predictors) :]))
 

@@ -32,7 +32,7 @@ class Dataset:
     path: epath.Path
 
     @classmethod
-    def at(cls, address: str) -> "Dataset | None":
+    def at(cls, address: str) -> Dataset | None:
         """The dataset whose own folder `address` is, if it is one."""
         if address.startswith(("http://", "https://")):
             return None

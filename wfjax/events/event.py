@@ -95,7 +95,7 @@ class Event:
     @classmethod
     def from_fields(
         cls, fields: Mapping[str | None, Any], columns: Mapping[str, Any], origin: str, needs: Needs
-    ) -> "Event":
+    ) -> Event:
         """`fields` is keyed by `column_for`'s names, and `columns` by the file's own."""
         fields = {"year": needs.default_year or None} | dict(fields)
         text = {name: _text(fields.get(name)) for name in _COLUMNS}

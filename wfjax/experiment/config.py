@@ -27,7 +27,7 @@ class ConfigFile:
     variant: str
 
     @classmethod
-    def find(cls, argument: str) -> "ConfigFile":
+    def find(cls, argument: str) -> ConfigFile:
         """Resolves `PATH[:variant]`, where a bundled config is `NAME` or `configs/NAME.py`."""
         name, colon, variant = argument.rpartition(":")
         if not colon or pathlib.Path(argument).is_file():

@@ -68,7 +68,7 @@ def _calibrated_on_maps(saved: SavedModel, folder: RunFolder) -> SavedModel | No
         earlier = SavedModel.read(folder.model)
     except NewerFormatError:
         raise
-    except (UserError, FileNotFoundError):
+    except UserError, FileNotFoundError:
         return None
     is_on_maps = earlier.calibration and earlier.calibration.fitted_on == "maps"
     return earlier if is_on_maps and earlier.weights == saved.weights else None

@@ -33,7 +33,7 @@ from wfjax.training.state import TrainState
 from wfjax.training.writers import read_metrics
 
 
-def open_run(spec: Spec, dataset: Dataset, folder: RunFolder) -> "Run | BaselineRun":
+def open_run(spec: Spec, dataset: Dataset, folder: RunFolder) -> Run | BaselineRun:
     return (BaselineRun if isinstance(spec.model, BaselineSettings) else Run)(spec, dataset, folder)
 
 

@@ -61,7 +61,7 @@ class RunFolder:
     path: epath.Path
 
     @classmethod
-    def at(cls, workdir: str) -> "RunFolder":
+    def at(cls, workdir: str) -> RunFolder:
         return cls(files.absolute(workdir))
 
     @property
@@ -69,7 +69,7 @@ class RunFolder:
         return self.path / "checkpoints"
 
     @property
-    def pretraining(self) -> "RunFolder":
+    def pretraining(self) -> RunFolder:
         return RunFolder(self.path / "pretraining")
 
     @property
@@ -108,7 +108,7 @@ class RunFolder:
         files.require_readable(self.path, record["format_version"], FORMAT_VERSION)
         return record
 
-    def write_record(self, spec: Spec, dataset: "Dataset") -> None:
+    def write_record(self, spec: Spec, dataset: Dataset) -> None:
         record = {
             "format_version": FORMAT_VERSION,
             "config": spec.as_dict(),

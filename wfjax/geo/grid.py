@@ -29,7 +29,7 @@ class Window(NamedTuple):
     width: int
 
     @classmethod
-    def around(cls, rows: Points, cols: Points) -> "Window":
+    def around(cls, rows: Points, cols: Points) -> Window:
         top, left = math.floor(rows.min()), math.floor(cols.min())
         return cls(top, left, math.ceil(rows.max()) - top, math.ceil(cols.max()) - left)
 
@@ -37,15 +37,15 @@ class Window(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.row, self.row + self.height), slice(self.col, self.col + self.width)
 
-    def seen_from(self, outer: "Window") -> "Window":
+    def seen_from(self, outer: Window) -> Window:
         return self._replace(row=self.row - outer.row, col=self.col - outer.col)
 
-    def widened(self, margin: int) -> "Window":
+    def widened(self, margin: int) -> Window:
         return Window(
             self.row - margin, self.col - margin, self.height + 2 * margin, self.width + 2 * margin
         )
 
-    def within(self, shape: tuple[int, int]) -> "Window":
+    def within(self, shape: tuple[int, int]) -> Window:
         """What is left of this window on a grid of `shape`, which may be nothing."""
         row, col = max(self.row, 0), max(self.col, 0)
         bottom, right = min(self.row + self.height, shape[0]), min(self.col + self.width, shape[1])
@@ -67,7 +67,7 @@ class Grid:
     @classmethod
     def north_up(
         cls, crs: str, west: float, north: float, pixel_size: float, height: int, width: int
-    ) -> "Grid":
+    ) -> Grid:
         return cls(crs, Affine(pixel_size, 0, west, 0, -pixel_size, north), height, width)
 
     def __hash__(self) -> int:
@@ -94,10 +94,10 @@ class Grid:
         # The odd offset keeps whole and half pixel origins away from the rounding point.
         return math.floor(0.317 - row), math.floor(0.317 - col)
 
-    def crop(self, window: Window) -> "Grid":
+    def crop(self, window: Window) -> Grid:
         return _cropped(self, window)
 
-    def enclosing(self, rows: Points, cols: Points) -> "Grid":
+    def enclosing(self, rows: Points, cols: Points) -> Grid:
         """The smallest window that holds the positions, which may reach beyond this grid."""
         return self.crop(Window.around(rows, cols))
 
@@ -133,7 +133,7 @@ class Grid:
         # Without rounding, a point on a pixel's edge would change sides with the window.
         return np.round(rows, 6), np.round(cols, 6)
 
-    def centres_on(self, other: "Grid") -> tuple[Points, Points]:
+    def centres_on(self, other: Grid) -> tuple[Points, Points]:
         """The position on `other` of every pixel centre.
 
         Only a lattice of nodes is projected. All windows of a grid share that lattice, so a

@@ -30,11 +30,11 @@ class Period:
     last: Date
 
     @classmethod
-    def starting(cls, first: Date, length_days: int) -> "Period":
+    def starting(cls, first: Date, length_days: int) -> Period:
         return cls(first, first + days(length_days - 1))
 
     @classmethod
-    def ending(cls, last: Date, length_days: int) -> "Period":
+    def ending(cls, last: Date, length_days: int) -> Period:
         return cls(last - days(length_days - 1), last)
 
     def __len__(self) -> int:

@@ -24,24 +24,24 @@ class Box:
     north: float
 
     @classmethod
-    def parse(cls, corners: Sequence[float] | str, name: str) -> "Box":
+    def parse(cls, corners: Sequence[float] | str, name: str) -> Box:
         advice = f"{name} is {corners}; give WEST,SOUTH,EAST,NORTH in degrees"
         try:
             box = cls(*map(float, corners.split(",") if isinstance(corners, str) else corners))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(f"{advice}.") from None
         require(-180 <= box.west < box.east <= 360, f"{advice}, with WEST less than EAST.")
         require(-90 <= box.south < box.north <= 90, f"{advice}, with -90 <= SOUTH < NORTH <= 90.")
         return box
 
     @classmethod
-    def around(cls, grid: Grid) -> "Box":
+    def around(cls, grid: Grid) -> Box:
         lon, lat = grid.coordinates(*grid.outline(), LONLAT)
         lon = lon - 360 * (np.nanmin(lon) >= 180)
         return cls(*map(float, (np.nanmin(lon), np.nanmin(lat), np.nanmax(lon), np.nanmax(lat))))
 
     @classmethod
-    def around_points(cls, longitudes: Sequence[float], latitudes: Sequence[float]) -> "Box":
+    def around_points(cls, longitudes: Sequence[float], latitudes: Sequence[float]) -> Box:
         margin = 0.05
         return cls(
             min(longitudes) - margin,
@@ -55,7 +55,7 @@ class Box:
         size = Affine.scale(self.east - self.west, self.south - self.north)
         return Grid(LONLAT, Affine.translation(self.west, self.north) @ size, 1, 1)
 
-    def __contains__(self, other: "Box") -> bool:
+    def __contains__(self, other: Box) -> bool:
         return (
             self.west <= other.west
             and self.south <= other.south

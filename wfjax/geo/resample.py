@@ -104,7 +104,7 @@ def _weights(source: Grid, target: Grid) -> tuple["scipy.sparse.sparray", np.nda
     return weights, weights @ np.ones(weights.shape[1], np.float32)
 
 
-def _overlaps(rows: Points, cols: Points, side: float, grid: Grid) -> "scipy.sparse.csr_array":
+def _overlaps(rows: Points, cols: Points, side: float, grid: Grid) -> scipy.sparse.csr_array:
     """The share of a square around each point that lies in each pixel. `side` is at most 1."""
     down, across = _spans(rows, side, grid.height), _spans(cols, side, grid.width)
     shares = np.empty((rows.size, 4), np.float32)

@@ -34,7 +34,7 @@ class Calibration:
     map_scores: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def fit(cls, counts: Histogram, fitted_on: Any) -> "Calibration":
+    def fit(cls, counts: Histogram, fitted_on: Any) -> Calibration:
         """Maximum likelihood, so the fire pixels that it expects are those that there are."""
         slope, intercept = _fit(counts) if counts.any(axis=1).all() else (1.0, 0.0)
         threshold = binary_scores.best_threshold(binary_scores.rescaled(counts, slope, intercept))

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,8 +18,6 @@ from wfjax.inference.saved import SavedModel
 from wfjax.models.forestnet import ForestNet
 from wfjax.sources.landsat import Rgb
 from wfjax.tasks.imagery import standardized_images
-
-Tag = TypeVar("Tag")
 
 # A CPU is fastest on what fits its cache.
 _CROPS_PER_CPU, _CROPS_PER_ACCELERATOR = 8, 32
@@ -68,7 +66,7 @@ class DriverModel(Network):
             means[index] = logits.mean(0)
         return self.probabilities(means.reshape(-1, len(self.classes)), values).reshape(means.shape)
 
-    def region_logits(
+    def region_logits[Tag](
         self, jobs: Iterable[tuple[Tag, Rgb, Mask]]
     ) -> Iterator[tuple[Tag, Float[np.ndarray, "pixels classes"]]]:
         """The logits of `image[mask]` for each job, in order, from crops of the training size."""

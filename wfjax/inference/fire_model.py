@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,8 +24,6 @@ from wfjax.settings.wildfire import WildfireSettings
 from wfjax.sources.wildfire import Inputs
 from wfjax.tasks import encoding
 from wfjax.threads import map_ahead
-
-Key = TypeVar("Key")
 
 MAX_WINDOW = 8192
 # The default window's first features, which are its largest, hold about this many numbers.
@@ -83,7 +81,7 @@ class FireModel(Network):
         require_between("--window", size, 1, MAX_WINDOW)
         return panes(canvas, area, size, self.stride, self.halo)
 
-    def logits(
+    def logits[Key](
         self,
         jobs: Iterable[tuple[Key, Pane]],
         canvas: tuple[int, int],

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,6 @@ from jax.sharding import PartitionSpec
 from wfjax.inference.saved import SavedModel
 from wfjax.tasks.assembly import assemble
 from wfjax.training.mesh import DataMesh
-
-Tag = TypeVar("Tag")
 
 
 class Network:
@@ -40,7 +38,7 @@ class Network:
         )
         return functools.partial(jax.jit(spread), self._variables)
 
-    def _stream(
+    def _stream[Tag](
         self, function: Callable[[Any], Any], jobs: Iterable[tuple[Tag, Any]], per_device: int = 1
     ) -> Iterator[tuple[Tag, np.ndarray]]:
         """Runs tagged examples in batches of one shape, each while the last one is consumed."""

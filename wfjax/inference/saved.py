@@ -65,7 +65,7 @@ class SavedModel:
                 path.unlink()
 
     @classmethod
-    def read(cls, folder: epath.Path) -> "SavedModel":
+    def read(cls, folder: epath.Path) -> SavedModel:
         remedy = "Restore it from a copy, or write it again with `wfjax evaluate`."
         record: Any = files.read_json(folder / RECORD_NAME)
         damaged = f"{folder / RECORD_NAME} is damaged or has been edited. {remedy}"

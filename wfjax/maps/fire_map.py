@@ -24,7 +24,7 @@ class MapFiles(NamedTuple):
     top_areas: epath.Path
 
     @classmethod
-    def named(cls, path: epath.Path) -> "MapFiles":
+    def named(cls, path: epath.Path) -> MapFiles:
         geotiff.require_suffix(path, "--out")
         return cls(path, path.with_suffix(".png"), path.with_name(f"{path.stem}_top_areas.geojson"))
 

@@ -37,9 +37,7 @@ class FireMapper:
     area: Window
 
     @classmethod
-    def over(
-        cls, model: FireModel, source: RasterSource, place: Grid | None = None
-    ) -> "FireMapper":
+    def over(cls, model: FireModel, source: RasterSource, place: Grid | None = None) -> FireMapper:
         """With no `place`, where the source has every input; if worldwide, the training region."""
         _check_units(model, source)
         extent, trained = _extent(model, source), training_grid(model)

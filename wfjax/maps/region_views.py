@@ -36,7 +36,7 @@ class View(NamedTuple):
     mask: Mask
 
     @classmethod
-    def of(cls, number: int, event: Event, grid: Grid, chip: Chip, radius_m: float) -> "View":
+    def of(cls, number: int, event: Event, grid: Grid, chip: Chip, radius_m: float) -> View:
         scene = chip.closest_scene(event.year)
         image = chip.composite if scene < 0 else chip.scenes[scene][1]
         return cls(number, grid, chip, image, chip.mask(radius_m, event.origin))

@@ -25,7 +25,7 @@ class Part:
     corner: Int[Array, "2"]
     shape: tuple[int, int] = flax.struct.field(pytree_node=False)
 
-    def with_margin(self, level: int, bounds: tuple[int, ...]) -> "Part":
+    def with_margin(self, level: int, bounds: tuple[int, ...]) -> Part:
         """What the decoder works on after `level` halvings of an input of size `bounds`."""
         height, width = (
             min((side >> level) + 2 * _DECODER_MARGIN, bound >> level)
@@ -34,7 +34,7 @@ class Part:
         last = (jnp.array(bounds) >> level) - jnp.array([height, width])
         return Part(((self.corner >> level) - _DECODER_MARGIN).clip(0, last), (height, width))
 
-    def halved(self) -> "Part":
+    def halved(self) -> Part:
         return Part(self.corner // 2, (self.shape[0] // 2, self.shape[1] // 2))
 
     def of(self, x: Image, origin: Int[Array, "2"] | int = 0) -> Image:

@@ -40,7 +40,10 @@ def permutation_importance(
         )
 
     base = loss(sample) or 1.0
-    rises = {name: loss(map(swap, sample, donors)) / base - 1 for name, swap in swaps.items()}
+    rises = {
+        name: loss(map(swap, sample, donors, strict=True)) / base - 1
+        for name, swap in swaps.items()
+    }
     return {
         "examples": jax.process_count() * int(sum(each["weight"].sum() for each in sample)),
         "loss_rise": dict(sorted(rises.items(), key=lambda item: -item[1])),

@@ -23,7 +23,7 @@ class Picture:
     png: bytes
 
     @classmethod
-    def of(cls, figure: Figure, caption: str) -> "Picture":
+    def of(cls, figure: Figure, caption: str) -> Picture:
         figure.savefig(content := io.BytesIO(), format="png", dpi=120)
         return cls(caption, content.getvalue())
 

@@ -3,16 +3,14 @@
 import dataclasses
 import typing
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from wfjax.errors import UserError, choose, require, require_between
-
-T = TypeVar("T")
 
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
-def unpack(cls: type[T], values: Mapping[str, Any], section: str) -> T:
+def unpack[T](cls: type[T], values: Mapping[str, Any], section: str) -> T:
     types = {f"{section}.{name}": hint for name, hint in typing.get_type_hints(cls).items()}
     fields = {}
     for name, value in values.items():
@@ -48,6 +46,6 @@ def typed(value: Any, hint: Any, key: str) -> Any:
             return int(float(value))
         if hint is not int and value is not None:
             return hint(value)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         pass
     raise UserError(f"{key} is {value!r}; give {_TYPE_NAMES[hint]}.")

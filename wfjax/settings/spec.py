@@ -47,7 +47,7 @@ class Spec:
     events: str = ""
     pretraining: str = ""
 
-    def check(self) -> "Spec":
+    def check(self) -> Spec:
         """Checks the sections against each other, once all overrides are in."""
         if isinstance(self.model, wildfire.EncoderDecoderSettings):
             input_days = getattr(self.data, "input_days", 1)
@@ -68,11 +68,11 @@ class Spec:
         return self
 
     @classmethod
-    def default(cls, dataset_name: str) -> "Spec":
+    def default(cls, dataset_name: str) -> Spec:
         return cls(dataset_name, *(section() for section in SECTIONS[dataset_name]))
 
     @classmethod
-    def from_dict(cls, config: Mapping[str, Any]) -> "Spec":
+    def from_dict(cls, config: Mapping[str, Any]) -> Spec:
         for key in config:
             choose(dict.fromkeys([*Sections._fields, "seed", *_TEXT_KEYS]), key, "config key")
         values = {section: dict(config.get(section, {})) for section in Sections._fields}

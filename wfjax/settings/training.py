@@ -48,7 +48,7 @@ class TrainSettings:
             "train.slowdown takes two numbers from 1 to a million, such as 10,100.",
         )
 
-    def resolved(self, training_examples: int) -> "TrainSettings":
+    def resolved(self, training_examples: int) -> TrainSettings:
         epoch_steps = -(-training_examples // self.batch_size)
         return dataclasses.replace(
             self,

@@ -43,7 +43,7 @@ class FetchCost:
     disk_bytes: int = 0
     folder: epath.Path | None = None
 
-    def __add__(self, other: "FetchCost") -> "FetchCost":
+    def __add__(self, other: FetchCost) -> FetchCost:
         return FetchCost(
             self.requests + other.requests,
             self.download_bytes + other.download_bytes,
@@ -51,7 +51,7 @@ class FetchCost:
             self.folder,
         )
 
-    def __mul__(self, times: int) -> "FetchCost":
+    def __mul__(self, times: int) -> FetchCost:
         return FetchCost(
             times * self.requests, times * self.download_bytes, times * self.disk_bytes, self.folder
         )

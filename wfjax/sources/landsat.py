@@ -62,7 +62,7 @@ class Cover(NamedTuple):
     unseen: float
 
     @classmethod
-    def of(cls, qa: Pixels) -> "Cover":
+    def of(cls, qa: Pixels) -> Cover:
         bits = np.nan_to_num(qa, nan=_FILL).astype(np.uint16)
         return cls(*(float(np.mean(bits & bit > 0)) for bit in (_CLOUD, _CIRRUS, _FILL)))
 

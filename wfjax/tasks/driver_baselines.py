@@ -26,7 +26,7 @@ _TREE_GRID: dict[str, list[Any]] = {"max_depth": [5, 10, None], "min_samples_lea
 _CLASSIFIERS: dict[str, tuple[Any, dict[str, list[Any]]]] = {
     "logistic": (
         linear_model.LogisticRegression(solver="saga", max_iter=300),
-        {"C": [0.01, 0.1, 1, 10], "l1_ratio": [0, 1]},
+        {"alpha": [100, 10, 1, 0.1], "l1_ratio": [0, 1]},
     ),
     "ridge": (linear_model.RidgeClassifier(), {"alpha": [0.1, 1, 10, 100]}),
     "nearest_neighbours": (neighbors.KNeighborsClassifier(), {"n_neighbors": [1, 5, 15, 45]}),
@@ -78,8 +78,6 @@ def fit(name: str, rows: Rows, seed: int) -> tuple[Any, dict[str, Any]]:
     # Candidates that do not converge, or want more neighbours than there are, simply lose.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        # scikit-learn 1.10 renames C, which Python 3.11's release does not know yet.
-        warnings.simplefilter("ignore", FutureWarning)
         search.fit(rows.features, rows.labels, groups=rows.events)
     return search.best_estimator_, {
         key.removeprefix("model__"): value for key, value in search.best_params_.items()

@@ -17,7 +17,7 @@ class Symmetry(NamedTuple):
     flip_cols: Bool[Array, " batch"]
 
     @classmethod
-    def draw(cls, key: PRNGKeyArray, batch_size: int, flips: bool, rotations: bool) -> "Symmetry":
+    def draw(cls, key: PRNGKeyArray, batch_size: int, flips: bool, rotations: bool) -> Symmetry:
         transpose, flip_rows, flip_cols = jax.random.bernoulli(key, shape=(3, batch_size))
         if not flips:  # An even number of mirrorings is a rotation.
             transpose = flip_rows ^ flip_cols

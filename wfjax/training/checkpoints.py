@@ -6,7 +6,7 @@ import math
 import uuid
 from collections.abc import Iterator
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -18,8 +18,6 @@ from wfjax.errors import NewerFormatError, UserError
 from wfjax.progress import say
 from wfjax.training import hosts
 from wfjax.training.state import TrainState
-
-T = TypeVar("T")
 
 FORMAT_VERSION = 1
 
@@ -138,7 +136,7 @@ class Checkpoints:
         stored = self._checkpointer.metadata(step).metadata
         return self.load(step, jax.tree.map(lambda each: np.empty(each.shape, each.dtype), stored))
 
-    def load(self, step: int, like: T) -> T:
+    def load[T](self, step: int, like: T) -> T:
         """Restores onto the shardings of `like`, whatever devices the checkpoint came from."""
         try:
             about: Any = self._checkpointer.metadata(step).custom_metadata

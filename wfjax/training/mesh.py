@@ -23,13 +23,13 @@ class DataMesh:
     by_example: NamedSharding
 
     @classmethod
-    def over_all_devices(cls) -> "DataMesh":
+    def over_all_devices(cls) -> DataMesh:
         # In host order, so that each host's rows of a batch are the same on any topology.
         devices = sorted(jax.devices(), key=lambda device: (device.process_index, device.id))
         return cls.over(devices)
 
     @classmethod
-    def over(cls, devices: Sequence[Any]) -> "DataMesh":
+    def over(cls, devices: Sequence[Any]) -> DataMesh:
         # Explicit axes would put shardings in types, and break a scan's carry.
         mesh = Mesh(np.array(devices), ("data",), axis_types=(AxisType.Auto,))
         return cls(NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec("data")))
@@ -58,7 +58,7 @@ class DataMesh:
         placed: Examples = jax.make_array_from_process_local_data(self.by_example, examples)
         return placed
 
-    def prefetch(self, batches: Iterable[Examples]) -> Generator[Examples, None, None]:
+    def prefetch(self, batches: Iterable[Examples]) -> Generator[Examples]:
         """Reads and transfers batches on another thread, while the devices work."""
         ready: queue.Queue[Any] = queue.Queue(_PREFETCH_BATCHES)
         abandoned = threading.Event()

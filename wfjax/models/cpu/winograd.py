@@ -42,7 +42,7 @@ class _Transform(NamedTuple):
     margin: int
 
     @classmethod
-    def of(cls, matrix: np.ndarray, margin: int) -> "_Transform":
+    def of(cls, matrix: np.ndarray, margin: int) -> _Transform:
         return cls(tuple(map(tuple, matrix.tolist())), matrix.shape[1] - 2 * margin, margin)
 
 

@@ -6,7 +6,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import ee
 import google.auth.exceptions
@@ -21,8 +21,6 @@ from wfjax.geo.region import Box
 from wfjax.settings.assets import Asset
 from wfjax.sources.earth_engine.connection import Connection, TooLargeError
 from wfjax.sources.earth_engine.packing import Packing
-
-T = TypeVar("T")
 
 # A project may have 40 requests in flight. This leaves room for the three tasks to build at once.
 CONCURRENT_REQUESTS = 12
@@ -143,7 +141,7 @@ def _packed(image: ee.Image, packing: Packing) -> ee.Image:
     }[packing.dtype.name]()
 
 
-def _call(connection: Connection, ask: Callable[[], T]) -> T:
+def _call[T](connection: Connection, ask: Callable[[], T]) -> T:
     """Connects if need be, and tries again after failures that may pass."""
     for attempt in range(connection.attempts):
         if attempt:

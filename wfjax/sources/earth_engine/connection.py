@@ -27,7 +27,7 @@ class Connection:
     attempts: int = 12
 
     @classmethod
-    def from_environment(cls, project: str) -> "Connection":
+    def from_environment(cls, project: str) -> Connection:
         require(
             re.fullmatch(r"[a-z0-9.:-]*", project),
             f"{project!r} is not a Cloud project ID. Give the ID, as in --source=ee:my-project-1.",
