@@ -126,7 +126,7 @@ def test_scores_equal_scikit_learns(seed):
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(truth, predicted))
     assert scores["macro_f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
     expected = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=range(5), zero_division=np.nan
+        truth, predicted, labels=range(5), average=None, zero_division=np.nan
     )
     found = np.array(
         [[each["precision"], each["recall"]] for each in scores["per_class"].values()], float

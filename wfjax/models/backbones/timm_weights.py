@@ -1,5 +1,6 @@
 """Pre-trained weights from timm's safetensors, which hold numbers and nothing that can run."""
 
+import functools
 import pathlib
 from typing import Any
 
@@ -32,8 +33,9 @@ _TORCH_NAMES = {
 }
 
 
+@functools.cache
 def download(backbone: str) -> pathlib.Path:
-    """Fetches from Hugging Face once, into its usual cache."""
+    """Into Hugging Face's usual cache. Asking only once, a run cannot fail here after its build."""
     import huggingface_hub
 
     require(
