@@ -46,7 +46,7 @@ class _PatchEmbedding(nn.Module):
         kernel = self.param("kernel", nn.initializers.lecun_normal(), shape)
         bias = self.param("bias", nn.initializers.zeros, shape[-1:])
         patches = image.reshape(batch, height // _PATCH, _PATCH, width // _PATCH, _PATCH, bands)
-        return jnp.einsum("bhiwjc,ijcf->bhwf", patches, kernel) + bias
+        return jnp.einsum("bhiwjc,ijcf->bhwf", patches, kernel.astype(image.dtype)) + bias
 
 
 class _Block(nn.Module):
