@@ -52,10 +52,12 @@ def programs(tmp_path_factory):
 def test_the_step_lowers_for_eight_tpus_in_bfloat16_with_no_help_from_the_host(programs, name):
     text = (programs / name).read_text()
     convolutions = [line for line in text.splitlines() if "stablehlo.convolution" in line]
-    products = convolutions + re.findall(r"stablehlo\.dot_general.*", text)
-    assert all("xbf16> loc" in line for line in convolutions)
-    # Heads and attention's logits are float32.
-    assert sum("xbf16> loc" in line for line in products) > max(20, 0.75 * len(products))
+    if name == "forestnet:imagenet":  # A transformer. Its head and attention's logits are float32.
+        products = re.findall(r"stablehlo\.dot_general.*", text)
+        assert not convolutions
+        assert sum("xbf16> loc" in line for line in products) > max(20, 0.75 * len(products))
+    else:
+        assert len(convolutions) > 20 and all("xbf16> loc" in line for line in convolutions)
     assert "mhlo.num_partitions = 8" in text
     assert not re.search(r"[x<]f64>|callback|stablehlo\.(send|recv|infeed|outfeed)", text)
 
