@@ -1,3 +1,4 @@
+import inspect
 import re
 import shlex
 import subprocess
@@ -7,6 +8,7 @@ import pytest
 
 from tests.support.cli import ROOT, results, state, wfjax
 from tests.support.datasets import build
+from wfjax import load
 from wfjax.experiment.config import ConfigFile, flatten, resolve
 from wfjax.main import COMMANDS, parse
 from wfjax.sources.local.manifest import read_manifest
@@ -90,3 +92,7 @@ def test_the_prediction_page_runs_as_written(tmp_path, monkeypatch, capsys):
     assert results(forest / "pretraining")["test"]["macro_f1"] > 0.6
     assert results(forest)["generated"] and results(forest)["test"]["macro_f1"] > 0.7
     assert "fusion2" in state(forest)["variables"]["params"]
+
+
+def test_the_signature_of_load_can_be_read_though_its_result_is_imported_late():
+    assert list(inspect.signature(load).parameters) == ["path"]

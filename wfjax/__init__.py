@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["UserError", "__version__", "load"]
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> "Model":
     """Opens the trained model in a run's folder, or in a copy of its `model/` folder."""
     from wfjax.inference import loading  # JAX is slow to import, and datasets do not need it.
 

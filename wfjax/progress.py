@@ -45,7 +45,9 @@ class _Lines:
         pass
 
 
-def progress(items: Iterable[Any] | None, label: str, unit: str, **options: Any) -> tqdm.tqdm[Any]:
+def progress(
+    items: Iterable[Any] | None, label: str, unit: str, **options: Any
+) -> "tqdm.tqdm[Any]":
     """Returns a tqdm bar that suits where stderr goes."""
     if _silent:
         options |= {"disable": True}

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     say(f"Built: {dataset.path}\nLoad it with tfds.load({dataset.name!r}, data_dir={data_dir!r})")
 
 
-def _needs(builder: Builder) -> str:
+def _needs(builder: "Builder") -> str:
     estimate = builder.estimate()
     fetch = estimate.fetch
     lines = [

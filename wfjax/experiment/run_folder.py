@@ -108,7 +108,7 @@ class RunFolder:
         files.require_readable(self.path, record["format_version"], FORMAT_VERSION)
         return record
 
-    def write_record(self, spec: Spec, dataset: Dataset) -> None:
+    def write_record(self, spec: Spec, dataset: "Dataset") -> None:
         record = {
             "format_version": FORMAT_VERSION,
             "config": spec.as_dict(),
